@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::cluster::{MachineSpec, find_machine};
-use crate::eventlog::{self, LogError, WHERE_LOGS_ARE};
+use crate::eventlog::{self, LogError, RecordedRun, WHERE_LOGS_ARE};
 use crate::import::{self, IMPORTED_NAME, Import};
 use crate::model::Model;
 use crate::scenario::{Diagnostics, Source, read_model, read_text};
@@ -14,10 +14,12 @@ use crate::scenario::{Diagnostics, Source, read_model, read_text};
 /// How much of a file is looked at to tell what it is.
 const HEAD_BYTES: u64 = 1 << 20;
 
-/// An opened input. If it was a log, [`Source::log`] gives the run.
+/// An opened input.
 #[derive(Clone, Debug)]
 pub struct Opened {
     pub source: Source,
+    /// The real run, if the input was a log.
+    pub log: Option<Arc<RecordedRun>>,
     /// What the user should know about the input, for standard error.
     pub warnings: Vec<String>,
 }
@@ -34,7 +36,8 @@ pub fn open(path: &Path, model: Option<&Path>) -> Result<Opened, Diagnostics> {
             ..
         } = import_log(path, &model)?;
         return Ok(Opened {
-            source: Source::parse(IMPORTED_NAME, &text, model)?.with_log(run),
+            source: Source::parse(IMPORTED_NAME, &text, model)?,
+            log: Some(Arc::new(run)),
             warnings,
         });
     }
@@ -46,6 +49,7 @@ pub fn open(path: &Path, model: Option<&Path>) -> Result<Opened, Diagnostics> {
     }
     Ok(Opened {
         source,
+        log: None,
         warnings: Vec::new(),
     })
 }

@@ -77,7 +77,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 .zip(several.iter().map(|it| &it.source)),
         )?,
     };
-    let comparison = Comparison::new(sides, &artifacts.options(simulation.options()))?;
+    let mut comparison = Comparison::new(sides, &artifacts.options(simulation.options()))?;
+    // One input stands behind every side; several give a side each.
+    for (run, input) in comparison.runs.iter_mut().zip(opened.iter().cycle()) {
+        run.log.clone_from(&input.log);
+    }
     artifacts.write_comparison(&comparison)?;
     if output.format == Format::Json {
         report::compare::warnings(&comparison).for_each(|warning| streams::warn(&warning));

@@ -52,6 +52,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         changes.apply(&opened.source)?,
         &artifacts.options(simulation.options()),
     )?;
+    run.log = opened.log;
     if let Some(variant) = &changes.variant {
         run.label += &format!(" ({variant})");
     }

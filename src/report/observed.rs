@@ -18,7 +18,7 @@ const FIRST_SCREEN_STAGES: usize = 6;
 /// Adds the real run, if the input was a log. Returns whether that included a table of stages, which it does unless the
 /// simulated job has been changed.
 pub fn describe(document: &mut Document, run: &Run, detail: Detail) -> bool {
-    let Some(log) = run.source.log() else {
+    let Some(log) = run.log.as_deref() else {
         return false;
     };
     let application = log
@@ -136,7 +136,7 @@ pub fn compare(document: &mut Document, runs: &[Run]) {
     ];
     let mut logs: Vec<(&str, &RecordedRun)> = runs
         .iter()
-        .filter_map(|run| Some((run.label.as_str(), run.source.log()?)))
+        .filter_map(|run| Some((run.label.as_str(), run.log.as_deref()?)))
         .collect();
     logs.dedup_by(|one, other| std::ptr::eq(one.1, other.1));
     if logs.len() < 2 {
@@ -157,7 +157,7 @@ pub fn compare(document: &mut Document, runs: &[Run]) {
 
 /// The `observed` field, or nothing if the input was no log.
 pub fn json(run: &Run) -> Value {
-    let Some(log) = run.source.log() else {
+    let Some(log) = run.log.as_deref() else {
         return Value::Null;
     };
     let stage = |(stage, model): (&Stage, Option<&StageResult>)| {

@@ -8,7 +8,6 @@ use super::document::{self, Node, Place};
 use super::files::{self, Files};
 use super::overrides::{self, Override};
 use super::{Anchor, Scenario, key_path, keys, outline, read};
-use crate::eventlog::RecordedRun;
 use crate::limits::MAX_VARIANTS;
 use crate::model::Model;
 use crate::notes::Problem;
@@ -24,7 +23,6 @@ pub struct Source {
     model: Arc<Model>,
     /// Whether `model` wins over the scenario's own `model`.
     model_is_fixed: bool,
-    log: Option<Arc<RecordedRun>>,
 }
 
 /// The file before any variant or override.
@@ -71,7 +69,6 @@ impl Source {
             files: Arc::default(),
             model,
             model_is_fixed: false,
-            log: None,
         })
     }
 
@@ -88,18 +85,6 @@ impl Source {
             written: self.rewritten(self.written.root.clone()),
             ..self.clone()
         }
-    }
-
-    /// This source as the import of that run, which reports then set beside the prediction.
-    pub fn with_log(self, run: RecordedRun) -> Self {
-        Self {
-            log: Some(Arc::new(run)),
-            ..self
-        }
-    }
-
-    pub fn log(&self) -> Option<&RecordedRun> {
-        self.log.as_deref()
     }
 
     /// Whether no variant or override has been laid over it.

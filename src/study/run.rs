@@ -1,8 +1,11 @@
 //! One job with its prediction and advice: what a report describes.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::{Error, Evaluation, evaluate};
+use crate::eventlog::RecordedRun;
 use crate::predict::{Options, Prediction, Range, SingleNodeEstimate};
 use crate::scenario::{Override, Scenario, Source};
 
@@ -14,6 +17,8 @@ pub struct Run {
     pub label: String,
     /// With the variant and overrides already laid over it, so that further ones can be tried on top.
     pub source: Source,
+    /// The real run that `source` was imported from, which reports set beside the prediction.
+    pub log: Option<Arc<RecordedRun>>,
     /// What it was predicted with. `trials` is the number that was run, so a prediction made with these pairs up with it.
     pub options: Options,
     pub scenario: Scenario,
@@ -43,6 +48,7 @@ impl Run {
         Ok(Self {
             label: label.into(),
             source,
+            log: None,
             options: Options {
                 trials: Some(prediction.runs.len() as u32),
                 ..*options
