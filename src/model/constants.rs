@@ -47,7 +47,12 @@ section! { SqlFitConstants:
 }
 section! { MeasuredConstants:
     longest_warmup_s first_read_warmup_s first_read_warmup_share stage_warmup_s stage_warmup_share empty_task_ms
-    slowest_byte_us unknown_cpu_share block_mib recompute_factor fit_slack
+    slowest_byte_us unknown_cpu_share block_mib recompute_factor fit_slack most_fixed_share noticeable_share
+    slowest_factor falling_factor even_size_share full_split_rounds cached_input_share longest_hit_factor
+}
+section! { EvidenceConstants:
+    hot_factor hot_deviations least_hot_share missed_skew_factor least_partitions rows_a_key most_values_a_row
+    clear_shortfall least_partial_rows steepest_zipf least_read_share least_collected_bytes
 }
 section! { ShuffleConstants:
     row_bytes field_bytes varied_bits integer_factor double_bytes string_factor block_bytes window_kib zstd_factor
@@ -81,6 +86,7 @@ pub struct Constants {
     pub warmup: WarmupConstants,
     pub driver: DriverConstants,
     pub measured: MeasuredConstants,
+    pub evidence: EvidenceConstants,
     pub sql_fit: SqlFitConstants,
     pub shuffle: ShuffleConstants,
     pub guess: Guesses,
@@ -129,6 +135,7 @@ impl Constants {
             ("warmup", self.warmup.entries()),
             ("driver", self.driver.entries()),
             ("measured", self.measured.entries()),
+            ("evidence", self.evidence.entries()),
             ("sql_fit", self.sql_fit.entries()),
             ("shuffle", self.shuffle.entries()),
             ("guess", self.guess.entries()),
