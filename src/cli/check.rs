@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint, value_parser};
 use rayon::prelude::*;
 use shufflecast::eventlog::{self, LogError};
+use shufflecast::model::advice::Rules;
 use shufflecast::report::check;
 use shufflecast::scenario::read_text;
 use shufflecast::study::check::{Baseline, History, Logged, Section};
@@ -87,8 +88,14 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .as_deref()
         .map(|path| OutputFile::create(path, &inputs))
         .transpose()?;
+    let given = input.map(|input| simulation.open(input)).transpose()?;
+    let model = match &given {
+        Some(opened) => opened.source.resolve()?.model,
+        None => shufflecast::input::open_model(simulation.model.as_deref())?,
+    };
+    let rules = &model.advice;
     let history = folder
-        .map(|folder| read_history(folder, arguments.runs))
+        .map(|folder| read_history(folder, arguments.runs, rules))
         .transpose()?;
     let newest = folder
         .zip(history.as_ref())
@@ -98,9 +105,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let input = input
         .or(newest.as_deref())
         .expect("an input or a history is required");
-    let opened = match is_judged {
-        true => simulation.open(input)?,
-        false => shufflecast::input::open(input, simulation.model.as_deref())?,
+    let opened = match (given, is_judged) {
+        (Some(opened), _) => opened,
+        (None, true) => simulation.open(input)?,
+        (None, false) => shufflecast::input::open(input, simulation.model.as_deref())?,
     };
     let source = changes.apply(&opened.source)?;
     let options = simulation.options();
@@ -120,9 +128,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     // Advice is about the prediction, so it answers only the checks that judge that.
     let needs_advice = !sections.iter().all(Section::passes);
-    sections.extend(history.map(|history| Section::history(&history, *tolerance)));
+    sections.extend(history.map(|history| Section::history(&history, *tolerance, rules)));
     if let Some(path) = &arguments.log {
-        let log = read_log(path).map_err(|error| unreadable(path, &error))?;
+        let log = read_log(path, rules).map_err(|error| unreadable(path, &error))?;
         sections.push(Section::drift(&run, &log, *tolerance));
     }
     let passes = sections.iter().all(Section::passes);
@@ -172,19 +180,19 @@ fn holds_several_runs(path: &Path) -> bool {
     path.is_dir() && matches!(eventlog::read(path), Err(LogError::SeveralApplications(_)))
 }
 
-fn read_log(path: &Path) -> std::result::Result<Logged, LogError> {
-    Ok(Logged::new(name_of(path), &eventlog::read(path)?))
+fn read_log(path: &Path, rules: &Rules) -> std::result::Result<Logged, LogError> {
+    Ok(Logged::new(name_of(path), &eventlog::read(path)?, rules))
 }
 
 /// What is no log at all is passed over. A log that cannot be read is an error, since it may be the newest.
-fn read_history(folder: &Path, runs: Option<u16>) -> Result<History> {
+fn read_history(folder: &Path, runs: Option<u16>, rules: &Rules) -> Result<History> {
     let entries = folder
         .read_dir()
         .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
     let mut paths: Vec<PathBuf> = entries.map_err(|cause| unreadable(folder, &cause))?;
     paths.retain(|path| !name_of(path).starts_with('.'));
     paths.sort();
-    let read: Vec<_> = paths.par_iter().map(|path| read_log(path)).collect();
+    let read: Vec<_> = paths.par_iter().map(|path| read_log(path, rules)).collect();
     let mut logs = Vec::new();
     for (path, log) in paths.iter().zip(read) {
         match log {
@@ -193,7 +201,7 @@ fn read_history(folder: &Path, runs: Option<u16>) -> Result<History> {
             Err(error) => return Err(unreadable(path, &error)),
         }
     }
-    let history = History::of(logs, runs.map(usize::from))
+    let history = History::of(logs, runs.map_or(rules.check.history_runs, usize::from))
         .ok_or_else(|| unreadable(folder, &LogError::NotALog))?;
     history
         .warnings

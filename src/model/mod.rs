@@ -1,5 +1,6 @@
 //! The data in `models/`: embedded in the binary, and replaceable with `--model`.
 
+pub mod advice;
 mod constants;
 mod facts;
 mod machine;
@@ -30,6 +31,7 @@ const COMMON_PRICES: [&str; 7] = [
 pub struct Model {
     pub constants: Constants,
     pub multipliers: Multipliers,
+    pub advice: advice::Rules,
     pub facts: Facts,
     /// Cheapest first, disks included.
     pub catalog: Vec<Entry>,
@@ -54,6 +56,7 @@ impl Model {
             let mut model = Model {
                 constants: Constants::builtin(),
                 multipliers: Multipliers::default(),
+                advice: advice::Rules::builtin(),
                 facts: written_facts
                     .clone()
                     .try_into()

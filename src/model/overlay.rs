@@ -1,6 +1,6 @@
 //! Lays a model file over a model. A value in the file replaces the one of the same key; all else stays.
 
-use serde::de::DeserializeOwned;
+use serde::de::{Deserialize, DeserializeOwned};
 use toml::{Table, Value};
 
 use super::{
@@ -12,7 +12,7 @@ use crate::notes::Problem;
 use crate::spelling;
 use crate::values::quoted;
 
-const SECTIONS: [&str; 11] = [
+const SECTIONS: [&str; 12] = [
     "version",
     "constants",
     "multipliers",
@@ -24,6 +24,7 @@ const SECTIONS: [&str; 11] = [
     "disks",
     "storage",
     "platforms",
+    "advice",
 ];
 
 pub(super) fn overlaid(base: &Model, text: &str) -> Result<Model, Vec<Problem>> {
@@ -121,6 +122,9 @@ impl Overlay {
             "machines" => table
                 .iter()
                 .for_each(|(name, fields)| self.machine(name, fields)),
+            "advice" => table
+                .iter()
+                .for_each(|(name, rules)| self.advice(name, rules)),
             _ => self.facts(section, table),
         }
     }
@@ -221,6 +225,38 @@ impl Overlay {
             (Ok(listing), Some(index)) => self.listings[index] = listing,
             (Ok(listing), None) => self.listings.push(listing),
             (Err(problem), _) => self.problems.push(problem),
+        }
+    }
+
+    /// Merges a section of `advice.toml`. A search cannot work with none of something, but a tolerance may be 0.
+    fn advice(&mut self, section: &str, rules: &Value) {
+        for (name, value) in rules.as_table().into_iter().flatten() {
+            let numbers = Vec::<f64>::deserialize(value.clone())
+                .unwrap_or_else(|_| Vec::from_iter(f64::deserialize(value.clone())));
+            let (is_sound, help) = match (section, name.as_str()) {
+                ("worth" | "check" | "compare", _) => continue,
+                (_, "spot_shares") => (
+                    numbers.iter().all(|&share| share <= 1.0),
+                    "give shares from 0 to 1",
+                ),
+                _ => (!numbers.contains(&0.0), "give numbers above 0"),
+            };
+            if numbers.is_empty() || !is_sound {
+                return self.refuse(
+                    &format!("advice.{section}.{name}"),
+                    "this threshold cannot be used",
+                    help,
+                );
+            }
+        }
+        let mut written = Value::try_from(&self.model.advice).expect("the rules are a table");
+        merge(
+            &mut written,
+            &Table::from_iter([(section.to_owned(), rules.clone())]).into(),
+        );
+        match read(&format!("advice.{section}"), written) {
+            Ok(advice) => self.model.advice = advice,
+            Err(problem) => self.problems.push(problem),
         }
     }
 

@@ -6,12 +6,6 @@ use super::{Error, Run, Saving};
 use crate::predict::Options;
 use crate::scenario::{Op, Source};
 
-/// Sides of unlike size would pick unlike numbers of trials. They share the smallest, but no fewer than this.
-const FEWEST_SHARED_TRIALS: u32 = 5;
-
-/// Tables whose totals differ by less than this share count as the same data.
-const SAME_DATA_TOLERANCE: f64 = 0.02;
-
 #[derive(Clone, Debug)]
 pub struct Comparison {
     /// At least two. The first is "before".
@@ -40,7 +34,8 @@ impl Comparison {
         let mut runs = predict_sides(&sides, options)?;
         let trials = || runs.iter().filter_map(|run| run.options.trials);
         if trials().min() != trials().max() {
-            let trials = trials().min().max(Some(FEWEST_SHARED_TRIALS));
+            let least = runs[0].scenario.model.advice.compare.least_shared_trials;
+            let trials = trials().min().max(Some(least));
             runs = predict_sides(&sides, &Options { trials, ..*options })?;
         }
         let changes = runs[1..]
@@ -73,7 +68,8 @@ impl Change {
     fn between(before: &Run, after: &Run) -> Self {
         let both_finish = before.outcome().finishes() && after.outcome().finishes();
         let (was, is) = (data_bytes(before), data_bytes(after));
-        let differs = (was - is).abs() > SAME_DATA_TOLERANCE * was.max(is);
+        let tolerance = before.scenario.model.advice.compare.same_data_tolerance;
+        let differs = (was - is).abs() > tolerance * was.max(is);
         Self {
             saving: both_finish.then(|| Saving::between(&before.prediction, &after.prediction)),
             different_data_bytes: differs.then_some((was, is)),

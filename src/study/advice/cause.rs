@@ -1,5 +1,6 @@
 //! What a rule reads, and what it gives back: a cause, with the fixes that might remove it.
 
+use crate::model::advice::Rules;
 use crate::predict::{Prediction, ShuffleFact, StageResult};
 use crate::scenario::{ColumnId, Input, Op, Override, Scenario, Source, Step, key_path};
 use crate::spark::size_setting;
@@ -153,6 +154,10 @@ fn lines(first: &str, second: &str) -> String {
 }
 
 impl<'a> Job<'a> {
+    pub fn rules(self) -> &'a Rules {
+        &self.scenario.model.advice
+    }
+
     pub fn slots(self) -> f64 {
         self.scenario.cluster.slots().into()
     }

@@ -2,7 +2,7 @@
 
 use super::cause::{Cause, Fix, Job, Standing, longest};
 use crate::predict::SingleNodeEstimate;
-use crate::study::search::{RULES, has_measured_steps, resized};
+use crate::study::search::{has_measured_steps, resized};
 use crate::study::single_node_ranking;
 use crate::units::{GIB, bytes, counted, duration, percent};
 
@@ -45,8 +45,10 @@ fn startup_share(job: Job) -> f64 {
 
 /// Why the cores are not busy: the longest stage's own limit, where it has one.
 pub fn limit_to_cores(job: Job) -> Option<String> {
-    let stage = longest(job.stages())?;
-    if stage.data_skew >= RULES.causes.skewed_from && stage.max_task_s >= stage.wall_s / 2.0 {
+    let (rules, stage) = (&job.rules().causes, longest(job.stages())?);
+    if stage.data_skew >= rules.skewed_from
+        && stage.max_task_s >= rules.limiting_task_share * stage.wall_s
+    {
         Some(format!(
             "one task of stage {} takes {}",
             stage.id,
@@ -72,8 +74,8 @@ fn oversized(job: Job) -> Option<Cause> {
             0.0
         };
     let busy = prediction.core_use * job.job_s() / paid_s;
-    if prediction.core_use >= RULES.causes.idle_below
-        && startup_share(job) < RULES.causes.startup_share
+    if prediction.core_use >= job.rules().causes.idle_below
+        && startup_share(job) < job.rules().causes.startup_share
     {
         return None;
     }
@@ -87,8 +89,9 @@ fn oversized(job: Job) -> Option<Cause> {
     }
     let nodes = f64::from(cluster.nodes);
     let widest = workers_for(job, job.stages().map(|stage| stage.tasks).max()? as f64);
-    let counts = [widest, nodes / 2.0, nodes / 4.0, nodes / 8.0, nodes / 16.0]
-        .into_iter()
+    let shares = &job.rules().fixes.cluster_shares;
+    let counts = std::iter::once(widest)
+        .chain(shares.iter().map(|share| nodes * share))
         .filter(|&count| count < nodes);
     let cause = Cause::new(
         "oversized_cluster",
@@ -106,7 +109,7 @@ fn unused_cores(job: Job) -> Option<Cause> {
         cluster.machine.vcpus,
     );
     let cores = vcpus / cluster.executors_per_node;
-    if f64::from(used) >= RULES.causes.idle_cores_below * f64::from(vcpus)
+    if f64::from(used) >= job.rules().causes.idle_cores_below * f64::from(vcpus)
         || cores <= cluster.executor.cores
     {
         return None;
@@ -125,7 +128,8 @@ fn unused_cores(job: Job) -> Option<Cause> {
 }
 
 fn startup(job: Job) -> Option<Cause> {
-    let share = Some(startup_share(job)).filter(|&share| share >= RULES.causes.startup_share)?;
+    let share =
+        Some(startup_share(job)).filter(|&share| share >= job.rules().causes.startup_share)?;
     let startup_s = job.prediction.startup_s;
     let evidence = format!(
         "Starting the cluster takes {}, which is {} of the run",
@@ -150,7 +154,7 @@ pub struct NoNeedForSpark<'a> {
 }
 
 pub fn no_need_for_spark(job: Job<'_>) -> Option<NoNeedForSpark<'_>> {
-    let (rules, prediction) = (&RULES.causes, job.prediction);
+    let (rules, prediction) = (&job.rules().causes, job.prediction);
     let estimate = *single_node_ranking(prediction).first()?;
     let scans = prediction
         .facts

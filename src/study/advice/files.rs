@@ -3,7 +3,6 @@
 use super::cause::{Cause, Fix, Job, longest, wall_s};
 use crate::predict::ScanFact;
 use crate::scenario::{Op, Write};
-use crate::study::search::RULES;
 use crate::units::{MIB, bytes, counted, duration};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -20,12 +19,13 @@ pub fn causes(job: Job) -> Vec<Cause> {
     read.chain(written).collect()
 }
 
-fn are_small(files: f64, total_bytes: f64) -> bool {
-    files >= RULES.causes.many_files && total_bytes / files < RULES.causes.small_file_mib * MIB
+fn are_small(job: Job, files: f64, total_bytes: f64) -> bool {
+    let rules = &job.rules().causes;
+    files >= rules.many_files && total_bytes / files < rules.small_file_mib * MIB
 }
 
-fn full_files(total_bytes: f64) -> f64 {
-    (total_bytes / (RULES.causes.file_mib * MIB))
+fn full_files(job: Job, total_bytes: f64) -> f64 {
+    (total_bytes / (job.rules().fixes.file_mib * MIB))
         .ceil()
         .max(1.0)
 }
@@ -51,7 +51,7 @@ fn rewritten(job: Job, scan: &ScanFact, verb: &str, files: f64) -> Fix {
 
 fn small_input(job: Job, scan: &ScanFact) -> Option<Cause> {
     let (name, files) = (&job.scenario.tables[scan.table].name, scan.files as f64);
-    if !are_small(files, scan.bytes) {
+    if !are_small(job, files, scan.bytes) {
         return None;
     }
     let evidence = format!(
@@ -64,7 +64,7 @@ fn small_input(job: Job, scan: &ScanFact) -> Option<Cause> {
         job,
         scan,
         "compact it, once, into",
-        full_files(scan.bytes).max(least),
+        full_files(job, scan.bytes).max(least),
     );
     // Listing is the driver's time, which no stage shows.
     Some(
@@ -80,8 +80,8 @@ fn small_input(job: Job, scan: &ScanFact) -> Option<Cause> {
 
 fn unsplittable(job: Job, scan: &ScanFact) -> Option<Cause> {
     let stage = longest(job.scans_of(scan.table)).filter(|_| !scan.splittable)?;
-    if scan.files as f64 > job.slots() * RULES.causes.idle_below
-        && stage.data_skew < RULES.causes.skewed_from
+    if scan.files as f64 > job.slots() * job.rules().causes.idle_below
+        && stage.data_skew < job.rules().causes.skewed_from
     {
         return None;
     }
@@ -91,7 +91,7 @@ fn unsplittable(job: Job, scan: &ScanFact) -> Option<Cause> {
         counted(scan.files as f64, "compressed file"),
         duration(stage.max_task_s),
     );
-    let files = job.whole_rounds(full_files(scan.bytes).max(scan.files as f64));
+    let files = job.whole_rounds(full_files(job, scan.bytes).max(scan.files as f64));
     let cause = Cause::new(
         "unsplittable_file",
         format!("the files of {name}"),
@@ -106,7 +106,7 @@ fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
     let (files, total_bytes) = (stage.volumes.output_files, stage.volumes.output_bytes);
     let input = job.scenario.steps[step]
         .input
-        .filter(|_| are_small(files, total_bytes))?;
+        .filter(|_| are_small(job, files, total_bytes))?;
     let name = job.step_name(step);
     let evidence = format!(
         "Step {name} leaves {} of about {}",
@@ -115,8 +115,9 @@ fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
     );
     let (key, arguments) = match &write.partition_by[..] {
         [] => {
-            let count = full_files(total_bytes)
-                .max(job.slots().min(files / 2.0).floor())
+            let most_files = files * job.rules().fixes.gathered_file_share;
+            let count = full_files(job, total_bytes)
+                .max(job.slots().min(most_files).floor())
                 .to_string();
             (("partitions", count.clone()), count)
         }
@@ -133,7 +134,7 @@ fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
         evidence,
     );
     let cause = cause.fixed_by([fix.lever(format!("gather {step}"))]);
-    Some(match files >= RULES.causes.many_output_files {
+    Some(match files >= job.rules().causes.many_output_files {
         true => cause.or_warn("A repartition before the write would not speed up this job, but would every job that reads them"),
         false => cause,
     })

@@ -4,7 +4,6 @@ use super::cause::{Cause, Fix, Job, wall_s, whole_gib};
 use crate::predict::{JoinFact, JoinMethod};
 use crate::scenario::{Input, JoinStrategy, Op, Override, Side};
 use crate::spark::size_setting;
-use crate::study::search::RULES;
 use crate::units::{MIB, bytes, figure, percent};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -31,14 +30,14 @@ fn is_shuffled(join: &JoinFact) -> bool {
 
 /// The hint, with more memory for the driver where that is what a modest table lacks.
 pub fn broadcast(job: Job, join: &JoinFact) -> Option<Fix> {
-    let rules = &RULES.causes;
+    let rules = &job.rules().fixes;
     let name = job.title(small_side(job, join).filter(|_| is_shuffled(join))?);
     let mut set = vec![Override::new(
         job.step_key(join.step, "strategy"),
         "broadcast",
     )];
     let mut change = format!("broadcast {name}");
-    if join.broadcast_load >= rules.broadcast_near {
+    if join.broadcast_load >= job.rules().causes.broadcast_near {
         let heap_bytes = join.build_bytes * rules.broadcast_heap_factor;
         if join.build_bytes > rules.broadcast_most_mib * MIB
             || heap_bytes <= job.scenario.cluster.driver_heap_bytes
@@ -121,7 +120,7 @@ fn strategy(job: Job, join: &JoinFact) -> JoinStrategy {
 
 /// Nothing is gained today, so this is a warning. A broadcast that is already at risk has fixes of its own.
 fn near_a_limit(job: Job, join: &JoinFact) -> Option<Cause> {
-    let rules = &RULES.causes;
+    let rules = &job.rules().causes;
     let side = small_side(job, join)
         .filter(|_| join.method == JoinMethod::BroadcastHash && !join.switched)?;
     let name = job.title(side);

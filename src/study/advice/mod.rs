@@ -15,7 +15,7 @@ mod worth;
 
 use rayon::prelude::*;
 
-use super::search::{Depth, RULES, Search};
+use super::search::{Depth, Search};
 use super::{Evaluation, Finding, Run, runs_per_month};
 use crate::predict::{Options, Prediction, Range};
 use crate::units::{duration, percent};
@@ -61,7 +61,7 @@ struct Tried<'a> {
 
 impl<'a> Adviser<'a> {
     fn new(job: Job<'a>, options: &Options) -> Self {
-        let effort = &RULES.effort;
+        let effort = &job.rules().effort;
         let affordable = |tasks: u64| (tasks / job.prediction.tasks.max(1)) as usize;
         // The median trial is run a second time, for its detail.
         let trials = job.prediction.runs.len() + 1;
@@ -69,7 +69,8 @@ impl<'a> Adviser<'a> {
             job,
             search: Search::new(job.source, options),
             screened: affordable(effort.screening_tasks)
-                .clamp(effort.least_screened, effort.most_screened),
+                .max(effort.least_screened)
+                .min(effort.most_screened),
             confirmed: (affordable(effort.confirming_tasks) / trials)
                 .clamp(1, effort.most_confirmed),
         }
@@ -90,7 +91,10 @@ impl<'a> Adviser<'a> {
     /// The fixes that end a trouble. Where each only uncovers the next one, that one's fixes are added to them.
     fn rescue<'c>(&self, cause: &'c Cause, trouble: Trouble) -> Vec<Tried<'c>> {
         let mut fixes = cause.fixes.clone();
-        for _ in 0..RULES.effort.most_chained {
+        for _ in 0..self.job.rules().effort.most_chained {
+            if fixes.is_empty() {
+                break;
+            }
             let room = self.screened.max(cause.fixes.len());
             let tried = self.try_each(
                 Depth::Quick,
@@ -104,7 +108,7 @@ impl<'a> Adviser<'a> {
                 .into_iter()
                 .partition(|it| Trouble::worst(&it.after.prediction).is_none());
             if !ended.is_empty() {
-                let mut best = best_of_each_lever(ended, self.job.prediction);
+                let mut best = self.best_of_each_lever(ended, self.job.prediction);
                 // Whatever it costs, a job that runs and is right beats one that runs and is not.
                 best.sort_by_key(|it| it.fix.changes_results);
                 let mut best = self.confirm(best);
@@ -136,7 +140,7 @@ impl<'a> Adviser<'a> {
     /// The changes that save time or money, then the warnings.
     fn gains(&self) -> Vec<Finding> {
         let (job, before) = (self.job, self.job.prediction);
-        let rules = [
+        let finders = [
             skew::causes,
             joins::causes,
             steps::causes,
@@ -144,21 +148,31 @@ impl<'a> Adviser<'a> {
             partitions::causes,
             cluster::causes,
         ];
-        let mut causes: Vec<_> = rules.into_iter().flat_map(|rule| rule(job)).collect();
-        causes.retain(|cause| cause.stake_s >= RULES.worth.least_stake * job.job_s());
+        let mut causes: Vec<_> = finders.into_iter().flat_map(|find| find(job)).collect();
+        causes.retain(|cause| cause.stake_s >= self.job.rules().worth.least_stake * job.job_s());
 
         let fixes = self.worth_screening(&causes);
         let doubled = self.doubling_is_in_doubt();
         // Over very many tasks the draws even out, and the median trial serves as well as the first.
-        let first_trial = (self.screened == RULES.effort.most_screened)
+        let first_trial = (self.screened == self.job.rules().effort.most_screened)
             .then(|| self.search.look(Depth::Quick, &[]).ok())
             .flatten();
         let first_trial = first_trial.as_ref().map_or(before, |it| &it.prediction);
         let mut screened = self.try_each(Depth::Quick, fixes);
-        screened.retain(|it| worth::is_promising(first_trial, &it.after.prediction));
-        let mut proven = self.confirm(best_of_each_lever(screened, first_trial));
-        proven.retain(|it| worth::is_proven(before, &it.after.prediction, &job.scenario.budget));
-        let mut proven = worth::ranked(proven, |it| worth::score(before, &it.after.prediction));
+        screened
+            .retain(|it| worth::is_promising(self.job.rules(), first_trial, &it.after.prediction));
+        let mut proven = self.confirm(self.best_of_each_lever(screened, first_trial));
+        proven.retain(|it| {
+            worth::is_proven(
+                self.job.rules(),
+                before,
+                &it.after.prediction,
+                &job.scenario.budget,
+            )
+        });
+        let mut proven = worth::ranked(proven, self.job.rules().worth.tie, |it| {
+            worth::score(before, &it.after.prediction)
+        });
         proven.sort_by_key(|it| it.fix.standing == Standing::Conditional);
 
         let is_answered = |cause: &Cause| proven.iter().any(|it| std::ptr::eq(it.cause, cause));
@@ -225,6 +239,22 @@ impl<'a> Adviser<'a> {
             .collect()
     }
 
+    fn best_of_each_lever<'c>(&self, tried: Vec<Tried<'c>>, before: &Prediction) -> Vec<Tried<'c>> {
+        let mut levers = std::collections::HashSet::new();
+        let mut ranked = worth::ranked(tried, self.job.rules().worth.tie, |it| {
+            worth::score(before, &it.after.prediction)
+        });
+        let is_lasting = |it: &Tried| it.fix.standing == Standing::Lasting;
+        levers.extend(
+            ranked
+                .iter()
+                .filter(|it| is_lasting(it))
+                .map(|it| it.fix.lever.clone()),
+        );
+        ranked.retain(|it| is_lasting(it) || levers.insert(it.fix.lever.clone()));
+        ranked
+    }
+
     /// Runs the first few as the user would, unless one trial is all that they would run.
     fn confirm<'c>(&self, mut best: Vec<Tried<'c>>) -> Vec<Tried<'c>> {
         if self.search.is_always_quick() {
@@ -257,7 +287,7 @@ impl<'a> Adviser<'a> {
             .ok()?
             .prediction;
         let saved_s = before.job_s.p50 - after.job_s.p50;
-        let (verdict, saved) = match saved_s < RULES.worth.least_time_s {
+        let (verdict, saved) = match saved_s < self.job.rules().worth.least_time_s {
             true => ("will not help", "nothing".to_owned()),
             false => ("would help little", format!("only {}", duration(saved_s))),
         };
@@ -265,7 +295,7 @@ impl<'a> Adviser<'a> {
             "More cores {verdict}: {limit}. Twice the cluster would save {saved} and cost {} more",
             percent(after.cost_usd.p50 / before.cost_usd.p50 - 1.0),
         );
-        let is_flat = saved_s < RULES.causes.no_gain_below * before.job_s.p50
+        let is_flat = saved_s < self.job.rules().causes.no_gain_below * before.job_s.p50
             && after.cost_usd.p50 > before.cost_usd.p50;
         is_flat.then(|| self.warning("more_cores_will_not_help", message))
     }
@@ -336,20 +366,6 @@ impl<'a> Adviser<'a> {
             changes_results: false,
         }
     }
-}
-
-fn best_of_each_lever<'c>(tried: Vec<Tried<'c>>, before: &Prediction) -> Vec<Tried<'c>> {
-    let mut levers = std::collections::HashSet::new();
-    let mut ranked = worth::ranked(tried, |it| worth::score(before, &it.after.prediction));
-    let is_lasting = |it: &Tried| it.fix.standing == Standing::Lasting;
-    levers.extend(
-        ranked
-            .iter()
-            .filter(|it| is_lasting(it))
-            .map(|it| it.fix.lever.clone()),
-    );
-    ranked.retain(|it| is_lasting(it) || levers.insert(it.fix.lever.clone()));
-    ranked
 }
 
 fn capitalised(text: &str) -> String {

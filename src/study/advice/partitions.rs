@@ -3,7 +3,7 @@
 use super::cause::{Cause, Fix, Job, Standing, longest, wall_s};
 use crate::predict::StageResult;
 use crate::scenario::Op;
-use crate::study::search::{RULES, partitions_key};
+use crate::study::search::partitions_key;
 use crate::units::{MIB, bytes, counted, duration, whole};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -23,7 +23,12 @@ fn reads_a_shuffle(stage: &StageResult) -> bool {
 /// The ways to give a stage about so many tasks.
 pub fn with_tasks(job: Job, stage: &StageResult, tasks: f64) -> Vec<Fix> {
     let tasks = tasks
-        .min(RULES.causes.most_partitions.max(stage.tasks as f64 / 2.0))
+        .min(
+            job.rules()
+                .fixes
+                .most_partitions
+                .max(stage.tasks as f64 / 2.0),
+        )
         .round();
     if tasks == stage.tasks as f64 {
         return Vec::new();
@@ -75,17 +80,17 @@ pub fn with_tasks(job: Job, stage: &StageResult, tasks: f64) -> Vec<Fix> {
 
 /// Task counts in whole rounds that give a stage's shuffle its usual sizes a task, fewest first.
 fn usual_counts(job: Job, stage: &StageResult) -> Vec<f64> {
-    let sizes = RULES.causes.partition_mib.iter();
+    let sizes = job.rules().fixes.partition_mib.iter();
     sizes
         .map(|mib| job.whole_rounds(stage.volumes.shuffle_read_bytes / (mib * MIB)))
         .collect()
 }
 
 fn spill(job: Job) -> Option<Cause> {
-    // One spilling task among many is skew.
+    let (rules, least_share) = (&job.rules().fixes, job.rules().causes.spilling_share);
     let spilling = job
         .stages()
-        .filter(|stage| stage.spilling_tasks * 4 > stage.tasks);
+        .filter(|stage| stage.spilling_tasks as f64 > least_share * stage.tasks as f64);
     let stage = longest(spilling.clone())?;
     let tasks = stage.tasks as f64;
     let mut evidence = format!(
@@ -108,21 +113,27 @@ fn spill(job: Job) -> Option<Cause> {
         counts.retain(|&count| count > tasks);
     }
     counts.extend(
-        [2.0, 4.0].map(|times| job.slots() * (tasks * times / job.slots()).round().max(1.0)),
+        rules
+            .spill_task_factors
+            .iter()
+            .map(|times| job.slots() * (tasks * times / job.slots()).round().max(1.0)),
     );
     let fixes = counts
         .into_iter()
         .flat_map(|count| with_tasks(job, stage, count));
     let cause = Cause::new("spill", "the spill", wall_s(spilling), evidence);
     Some(
-        cause
-            .fixed_by(fixes)
-            .fixed_by([2.0, 4.0].map(|factor| job.more_heap(factor))),
+        cause.fixed_by(fixes).fixed_by(
+            rules
+                .spill_heap_factors
+                .iter()
+                .map(|&factor| job.more_heap(factor)),
+        ),
     )
 }
 
 fn tiny_tasks(job: Job) -> Option<Cause> {
-    let rules = &RULES.causes;
+    let rules = &job.rules().causes;
     let tiny = job.stages().filter(|stage| {
         stage.rounds >= rules.tiny_rounds && stage.median_task_s < rules.tiny_task_s
     });
@@ -135,7 +146,8 @@ fn tiny_tasks(job: Job) -> Option<Cause> {
         counted(job.slots(), "core"),
     );
     let mut fixes = Vec::new();
-    let mut counts = vec![job.whole_rounds(stage.tasks as f64 / 8.0)];
+    let mut counts =
+        vec![job.whole_rounds(stage.tasks as f64 / job.rules().fixes.tiny_tasks_merged)];
     if reads_a_shuffle(stage) {
         let key = match &job.scenario.conf.adaptive {
             None => Some("spark.sql.adaptive.enabled"),
@@ -167,7 +179,7 @@ fn tiny_tasks(job: Job) -> Option<Cause> {
 
 fn too_few_tasks(job: Job) -> Option<Cause> {
     let is_narrow =
-        |stage: &&StageResult| (stage.tasks as f64) <= job.slots() * RULES.causes.idle_below;
+        |stage: &&StageResult| (stage.tasks as f64) <= job.slots() * job.rules().causes.idle_below;
     let stage = longest(
         job.stages()
             .filter(|stage| reads_a_shuffle(stage))
@@ -180,14 +192,17 @@ fn too_few_tasks(job: Job) -> Option<Cause> {
         counted(job.slots(), "core"),
         duration(stage.wall_s),
     );
-    let fixes = [1.0, 2.0]
-        .into_iter()
+    let fixes = job
+        .rules()
+        .fixes
+        .narrow_stage_rounds
+        .iter()
         .flat_map(|rounds| with_tasks(job, stage, job.slots() * rounds));
     Some(Cause::new("too_few_tasks", "the idle cores", stage.wall_s, evidence).fixed_by(fixes))
 }
 
 fn last_round(job: Job) -> Option<Cause> {
-    let rules = &RULES.causes;
+    let rules = &job.rules().causes;
     let left_over =
         |stage: &StageResult| stage.tasks as f64 - (stage.rounds as f64 - 1.0) * job.slots();
     let ragged = job.stages().filter(|stage| {
@@ -208,8 +223,8 @@ fn last_round(job: Job) -> Option<Cause> {
         .into_iter()
         .flat_map(|rounds| with_tasks(job, stage, rounds as f64 * job.slots()));
     let workers = super::cluster::workers_for(job, stage.tasks as f64 / (stage.rounds - 1) as f64);
-    let are_few_more =
-        workers <= f64::from(job.scenario.cluster.nodes) * (1.0 + rules.last_round_workers);
+    let are_few_more = workers
+        <= f64::from(job.scenario.cluster.nodes) * (1.0 + job.rules().fixes.last_round_workers);
     let cause = Cause::new(
         "last_round",
         "the last round",

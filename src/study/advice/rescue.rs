@@ -5,7 +5,6 @@ use super::{cluster, partitions, skew};
 use crate::predict::{FailureKind, JoinFact, JoinMethod, Prediction};
 use crate::scenario::{Op, Override};
 use crate::spark::size_setting;
-use crate::study::search::RULES;
 use crate::units::{GIB, bytes, percent};
 
 /// A limit that the job passes or comes near.
@@ -69,8 +68,8 @@ pub fn fixes(job: Job, trouble: Trouble) -> Vec<Fix> {
         return Vec::new();
     };
     let (scenario, facts) = (job.scenario, &job.prediction.facts);
-    // The limit that is named may not be the only one, so a larger step is tried too.
-    let factors = [1.0, 4.0].map(|more| more * trouble.load.max(1.0) * RULES.causes.headroom);
+    let rules = &job.rules().fixes;
+    let factors = rules.headroom.map(|room| room * trouble.load.max(1.0));
     let steps = || stage.steps.iter().copied();
     let sort_merge = |method: JoinMethod| {
         // A broadcast fails in the stage that collects it, which comes before the join's own.
@@ -140,14 +139,11 @@ pub fn fixes(job: Job, trouble: Trouble) -> Vec<Fix> {
                 )
             });
             let batches = factors.map(|factor| {
-                let rows = (scenario.conf.arrow_batch_rows / factor)
-                    .log10()
-                    .floor()
-                    .max(2.0);
+                let digits = (scenario.conf.arrow_batch_rows / factor).log10().floor();
                 Fix::of(
                     "send Python smaller batches",
                     "spark.sql.execution.arrow.maxRecordsPerBatch",
-                    10f64.powf(rows),
+                    10f64.powf(digits).max(rules.least_batch_rows),
                 )
             });
             overhead.into_iter().chain(batches).collect()

@@ -5,7 +5,7 @@ use super::joins;
 use crate::predict::{JoinFact, ShuffleFact, SkewHandling, StageResult};
 use crate::scenario::{FunctionKind, Op, Override};
 use crate::spark::size_setting;
-use crate::study::search::{RULES, partitions_key};
+use crate::study::search::partitions_key;
 use crate::units::{MIB, bytes, duration, percent, whole};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -19,16 +19,17 @@ fn key_share(shuffle: &ShuffleFact) -> f64 {
 
 /// Of a step's shuffles in which one key stands out, the one where it has the most rows.
 pub fn skewed_shuffle<'a>(job: Job<'a>, step: usize) -> Option<&'a ShuffleFact> {
-    let stands_out =
-        |it: &&ShuffleFact| key_share(it) * f64::from(it.partitions) >= RULES.causes.skewed_from;
+    let stands_out = |it: &&ShuffleFact| {
+        key_share(it) * f64::from(it.partitions) >= job.rules().causes.skewed_from
+    };
     let key_rows = |it: &ShuffleFact| it.rows * key_share(it);
     job.shuffles_of(step)
         .filter(stands_out)
         .max_by(|one, other| key_rows(one).total_cmp(&key_rows(other)))
 }
 
-fn straggles(stage: &StageResult) -> bool {
-    let rules = &RULES.causes;
+fn straggles(job: Job, stage: &StageResult) -> bool {
+    let rules = &job.rules().causes;
     stage.max_task_s >= rules.straggler_share * stage.wall_s && stage.data_skew >= rules.skewed_from
 }
 
@@ -47,10 +48,12 @@ fn join_of<'a>(job: Job<'a>, step: usize) -> Option<&'a JoinFact> {
 
 fn of_keys(job: Job, step: usize) -> Option<Cause> {
     let shuffle = skewed_shuffle(job, step)?;
-    let stage = job.reader_of(shuffle).filter(|stage| straggles(stage))?;
+    let stage = job
+        .reader_of(shuffle)
+        .filter(|stage| straggles(job, stage))?;
     let is_split =
         join_of(job, step).is_some_and(|join| matches!(join.skew, SkewHandling::Split { .. }));
-    if is_split && lone_s(job, stage) < RULES.causes.straggler_share * stage.wall_s {
+    if is_split && lone_s(job, stage) < job.rules().causes.straggler_share * stage.wall_s {
         return None;
     }
     let (name, columns) = (
@@ -77,7 +80,7 @@ fn of_keys(job: Job, step: usize) -> Option<Cause> {
     .fixed_by(fixes(job, shuffle));
     // Other tasks may fill most of the wait today, so that no fix gains much, but the key still caps what a larger cluster can do.
     let matters = lone_s(job, stage) > 0.0
-        && stage.max_task_s - stage.median_task_s >= RULES.worth.least_stake * job.job_s();
+        && stage.max_task_s - stage.median_task_s >= job.rules().worth.least_stake * job.job_s();
     Some(match matters {
         true => cause.or_warn("More cores or partitions will not shorten that task: drop those rows first if they are not wanted, or process them apart"),
         false => cause,
@@ -90,7 +93,7 @@ fn of_recorded_tasks(job: Job) -> Option<Cause> {
         .steps()
         .filter(|(_, step)| matches!(step.op, Op::Measured(_)));
     let stages = measured.flat_map(|(step, _)| job.stages_of(step));
-    let stage = longest(stages.filter(|stage| straggles(stage)))?;
+    let stage = longest(stages.filter(|stage| straggles(job, stage)))?;
     let evidence = format!(
         "One task of stage {} takes {} against a median of {}",
         stage.id,
@@ -98,7 +101,7 @@ fn of_recorded_tasks(job: Job) -> Option<Cause> {
         duration(stage.median_task_s),
     );
     // With no key to name, it is worth a warning only where the one task is much of the whole job.
-    (lone_s(job, stage) >= RULES.causes.straggler_share * job.job_s()).then(|| {
+    (lone_s(job, stage) >= job.rules().causes.straggler_share * job.job_s()).then(|| {
         Cause::new("skew", "the skew", stage.wall_s, evidence)
             .or_warn("More cores or partitions will not shorten it: find the key, and drop it or process it apart")
     })
@@ -237,11 +240,11 @@ fn let_aqe_split(job: Job, join: &JoinFact, shuffle: &ShuffleFact) -> Option<Fix
         .conf
         .adaptive?;
     let key_bytes = shuffle.bytes * key_share(shuffle);
-    let threshold_bytes = ((key_bytes / RULES.causes.skewed_from / MIB)
+    let threshold_bytes = ((key_bytes / job.rules().causes.skewed_from / MIB)
         .log2()
         .floor()
         .exp2())
-    .max(2.0)
+    .max(job.rules().fixes.least_skew_threshold_mib)
         * MIB;
     if threshold_bytes < with_aqe.skew_threshold_bytes {
         set.push(setting(
@@ -259,11 +262,11 @@ fn let_aqe_split(job: Job, join: &JoinFact, shuffle: &ShuffleFact) -> Option<Fix
 }
 
 fn salt(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
-    let [least, most] = RULES.causes.salt_ways;
-    // Salted keys collide in partitions, so there are more of them than the key's fair share of the slots.
-    let ways = ((key_share(shuffle) * job.slots() * 2.0) as u32)
-        .next_power_of_two()
-        .clamp(least, most);
+    let rules = &job.rules().fixes;
+    let fair_ways = key_share(shuffle) * job.slots() * rules.salt_factor;
+    let ways = (fair_ways.floor().log2().ceil().exp2() as u32)
+        .max(rules.least_salt)
+        .min(rules.most_salt);
     let key = job.step_key(shuffle.step, "salt");
     let column =
         format!(".withColumn(\"salt\", F.when(is_hot, F.floor(F.rand() * {ways})).otherwise(0))");

@@ -1,8 +1,9 @@
 //! Whether a simulated change is worth offering, and which of two is the better.
 
-use crate::predict::{JoinMethod, Prediction};
+use crate::model::advice::Rules;
+use crate::predict::{Failure, JoinMethod, Prediction};
 use crate::scenario::Budget;
-use crate::study::search::RULES;
+
 use crate::study::{Outcome, Saving, Verdict};
 
 /// Minutes and dollars count alike: the logarithm of how many times smaller runtime times cost becomes.
@@ -18,7 +19,7 @@ pub fn score(before: &Prediction, after: &Prediction) -> f64 {
 }
 
 /// Whether the job is no nearer to failing than it was.
-pub fn is_safe(before: &Prediction, after: &Prediction) -> bool {
+fn is_safe(rules: &Rules, before: &Prediction, after: &Prediction) -> bool {
     let broadcast_load = |prediction: &Prediction| {
         let broadcasts = prediction
             .facts
@@ -27,9 +28,9 @@ pub fn is_safe(before: &Prediction, after: &Prediction) -> bool {
             .filter(|join| join.method == JoinMethod::BroadcastHash);
         broadcasts
             .map(|join| join.broadcast_load)
-            .fold(RULES.causes.broadcast_near, f64::max)
+            .fold(rules.causes.broadcast_near, f64::max)
     };
-    let is_known = |risk: &crate::predict::Failure| {
+    let is_known = |risk: &Failure| {
         before
             .risks
             .iter()
@@ -46,8 +47,8 @@ pub fn ends_the_trouble(before: &Prediction, after: &Prediction) -> bool {
 }
 
 /// The shares of runtime and of cost that are saved, each where it is enough to matter.
-fn gains(before: &Prediction, after: &Prediction) -> [Option<f64>; 2] {
-    let rules = &RULES.worth;
+fn gains(rules: &Rules, before: &Prediction, after: &Prediction) -> [Option<f64>; 2] {
+    let rules = &rules.worth;
     let saved_s = before.runtime_s.p50 - after.runtime_s.p50;
     let time = saved_s / before.runtime_s.p50;
     let cost = 1.0 - after.cost_usd.p50 / before.cost_usd.p50;
@@ -58,25 +59,25 @@ fn gains(before: &Prediction, after: &Prediction) -> [Option<f64>; 2] {
 }
 
 /// What one trial of each side can tell.
-pub fn is_promising(before: &Prediction, after: &Prediction) -> bool {
-    is_safe(before, after)
-        && gains(before, after) != [None; 2]
-        && score(before, after) >= RULES.worth.least_time_share
+pub fn is_promising(rules: &Rules, before: &Prediction, after: &Prediction) -> bool {
+    is_safe(rules, before, after)
+        && gains(rules, before, after) != [None; 2]
+        && score(before, after) >= rules.worth.least_time_share
 }
 
 /// Whether real runs would show the gain, and the job stays within as much of its budget as it kept before.
-pub fn is_proven(before: &Prediction, after: &Prediction, budget: &Budget) -> bool {
+pub fn is_proven(rules: &Rules, before: &Prediction, after: &Prediction, budget: &Budget) -> bool {
     let saving = Saving::between(before, after);
     let shows = |(gain, verdict): (Option<f64>, Verdict)| {
         gain.is_some_and(|gain| {
             verdict.is_better()
-                || (verdict == Verdict::Unjudged && gain >= RULES.worth.unjudged_share)
+                || (verdict == Verdict::Unjudged && gain >= rules.worth.unjudged_share)
         })
     };
     let keeps =
         |limit: Option<f64>, was: f64, is: f64| limit.is_none_or(|limit| is <= limit.max(was));
-    is_promising(before, after)
-        && gains(before, after)
+    is_promising(rules, before, after)
+        && gains(rules, before, after)
             .into_iter()
             .zip([saving.runtime_verdict, saving.cost_verdict])
             .any(shows)
@@ -84,13 +85,11 @@ pub fn is_proven(before: &Prediction, after: &Prediction, budget: &Budget) -> bo
         && keeps(budget.cost_usd, before.cost_usd.p50, after.cost_usd.p50)
 }
 
-/// Best first. Where the best ones tie, they stay in the order given.
-pub fn ranked<Item>(mut items: Vec<Item>, score: impl Fn(&Item) -> f64) -> Vec<Item> {
+/// Best first. Those within `tie` of the best stay in the order given.
+pub fn ranked<Item>(mut items: Vec<Item>, tie: f64, score: impl Fn(&Item) -> f64) -> Vec<Item> {
     let mut ranked = Vec::new();
     while let Some(best) = items.iter().map(&score).reduce(f64::max) {
-        let first = items
-            .iter()
-            .position(|item| score(item) >= best - RULES.worth.tie);
+        let first = items.iter().position(|item| score(item) >= best - tie);
         ranked.push(items.remove(first.unwrap_or(0)));
     }
     ranked
@@ -103,7 +102,7 @@ mod tests {
     #[test]
     fn a_near_tie_keeps_the_order_of_the_rules() {
         assert_eq!(
-            ranked(vec![0.2, 1.0, 1.01, 2.0], |score| *score),
+            ranked(vec![0.2, 1.0, 1.01, 2.0], 0.03, |score| *score),
             [2.0, 1.0, 1.01, 0.2]
         );
     }

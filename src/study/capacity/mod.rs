@@ -12,8 +12,9 @@ pub use forecast::Forecast;
 pub use limit::LimitKind;
 
 use super::optimize::{Goal, Plan, sized_for};
-use super::search::{Depth, RULES, Search, edge, has_measured_steps};
+use super::search::{Depth, Search, edge, has_measured_steps};
 use super::{Error, Evaluation, single_node_ranking};
+use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::{Options, SingleNodeEstimate};
 use crate::scenario::{Override, Source};
@@ -89,8 +90,11 @@ impl Capacity {
             )
             .into());
         }
+        let model = today.scenario.model.clone();
+        let rules = &model.advice;
         let growing = Growing {
             search,
+            rules,
             scale: today.scenario.scale,
         };
         let sizes = growing.sizes(today, most_growth);
@@ -99,7 +103,7 @@ impl Capacity {
             .prediction
             .failure
             .is_none()
-            .then_some(today.prediction.runtime_s.p90 * (1.0 + RULES.capacity.slack));
+            .then_some(today.prediction.runtime_s.p90 * (1.0 + rules.capacity.slack));
         let target_s = today.scenario.budget.deadline_s.or(todays_s);
 
         let kinds = LimitKind::ALL
@@ -115,7 +119,7 @@ impl Capacity {
             deadline_s: Some(target_s.unwrap_or(f64::INFINITY)),
             cost_usd: None,
         };
-        let clusters = RULES
+        let clusters = rules
             .capacity
             .sized_at
             .par_iter()
@@ -172,6 +176,7 @@ fn comparable(sizes: &[Size]) -> &[Size] {
 
 struct Growing<'a> {
     search: Search<'a>,
+    rules: &'a Rules,
     /// Today's.
     scale: f64,
 }
@@ -192,7 +197,7 @@ impl Growing<'_> {
     }
 
     fn sizes(&self, today: Evaluation, most_growth: Option<f64>) -> Vec<Size> {
-        let most = most_growth.unwrap_or(RULES.capacity.most_growth);
+        let most = most_growth.unwrap_or(self.rules.capacity.most_growth);
         let mut sizes = vec![Size {
             growth: 1.0,
             evaluation: today,
@@ -205,8 +210,8 @@ impl Growing<'_> {
             let last = &sizes[sizes.len() - 1].evaluation.prediction;
             let is_slow = most_growth.is_none()
                 && sizes.len() > 1
-                && last.tasks > RULES.effort.capacity_tasks;
-            let depth = if last.tasks > RULES.effort.one_trial_from_tasks {
+                && last.tasks > self.rules.effort.capacity_tasks;
+            let depth = if last.tasks > self.rules.effort.one_trial_from_tasks {
                 Depth::Quick
             } else {
                 Depth::Full
@@ -248,7 +253,7 @@ impl Growing<'_> {
                 let growth = edge(
                     sizes[below].growth,
                     sizes[index].growth,
-                    RULES.capacity.precision,
+                    self.rules.capacity.precision,
                     holds,
                 );
                 Some((growth, kind.passed(today, &self.at(depth, growth)?)?))
@@ -263,7 +268,7 @@ impl Growing<'_> {
     fn at_limits(&self, limits: &[Limit], sizes: &[Size]) -> Vec<Size> {
         let failure = limits.iter().filter(|it| it.kind == LimitKind::Failure);
         let short_of_failing =
-            failure.filter_map(|it| Some(it.growth? / (1.0 + 2.0 * RULES.capacity.precision)));
+            failure.filter_map(|it| Some(it.growth? / (1.0 + 2.0 * self.rules.capacity.precision)));
         let passed = limits.iter().filter_map(|it| it.growth);
         let mut growths: Vec<_> = passed
             .chain(short_of_failing)
@@ -323,7 +328,7 @@ impl Growing<'_> {
             let smaller = || {
                 round_growths()
                     .map(f64::recip)
-                    .take_while(|&growth| growth >= RULES.capacity.least_growth)
+                    .take_while(|&growth| growth >= self.rules.capacity.least_growth)
             };
             [1.0]
                 .into_iter()
@@ -332,7 +337,7 @@ impl Growing<'_> {
                 .find(|&(_, growth)| wins_at(growth))
         };
         let growth =
-            around.map(|(loses, wins)| edge(loses, wins, RULES.capacity.precision, wins_at));
+            around.map(|(loses, wins)| edge(loses, wins, self.rules.capacity.precision, wins_at));
         let there = growth.and_then(|growth| self.at(Depth::Quick, growth));
         let last = one_machine_wins_today.then(|| &sizes[sizes.len() - 1].evaluation);
         if let Some(winner) = there.as_ref().or(last).and_then(winner) {

@@ -2,7 +2,7 @@
 
 use super::Profile;
 use crate::eventlog::{Outcome, RecordedRun};
-use crate::study::search::RULES;
+use crate::model::advice::Rules;
 use crate::units::counted;
 
 /// What is kept of one log.
@@ -27,10 +27,10 @@ pub struct History {
 }
 
 impl Logged {
-    pub fn new(label: impl Into<String>, run: &RecordedRun) -> Self {
+    pub fn new(label: impl Into<String>, run: &RecordedRun, rules: &Rules) -> Self {
         Self {
             label: label.into(),
-            profile: Profile::recorded(run),
+            profile: Profile::recorded(run, rules),
             job: run
                 .name
                 .as_deref()
@@ -48,8 +48,7 @@ impl Logged {
 
 impl History {
     /// Logs are ordered by the start that they record, since copying a file changes its date. `None` without any log.
-    pub fn of(mut logs: Vec<Logged>, most_runs: Option<usize>) -> Option<Self> {
-        let most_runs = most_runs.unwrap_or(RULES.check.history_runs);
+    pub fn of(mut logs: Vec<Logged>, most_runs: usize) -> Option<Self> {
         logs.sort_by(|one, other| {
             one.started_ms
                 .total_cmp(&other.started_ms)

@@ -14,7 +14,7 @@ pub use history::{History, Logged};
 pub use profile::{Profile, StageProfile};
 
 use super::Run;
-use super::search::RULES;
+use crate::model::advice::Rules;
 use crate::predict::Basis;
 use crate::units::{MIB, count, counted, duration};
 
@@ -78,8 +78,8 @@ pub enum Measure {
 
 impl Measure {
     /// Whether `more` exceeds `less` by over the share `tolerance`, and by enough to matter.
-    fn exceeds(self, more: f64, less: f64, tolerance: f64) -> bool {
-        let rules = &RULES.check;
+    fn exceeds(self, more: f64, less: f64, tolerance: f64, rules: &Rules) -> bool {
+        let rules = &rules.check;
         let least = match self {
             Self::Shuffles => return more > less,
             Self::Runtime | Self::JobTime => rules.least_s,
@@ -157,7 +157,8 @@ impl Section {
     /// Nothing may get worse by more than `tolerance`, unless the job is clearly faster and no dearer for it.
     pub fn baseline(run: &Run, label: &str, baseline: &Baseline, tolerance: Option<f64>) -> Self {
         use Measure::*;
-        let tolerance = tolerance.unwrap_or(RULES.check.baseline_tolerance);
+        let rules = &run.scenario.model.advice;
+        let tolerance = tolerance.unwrap_or(rules.check.baseline_tolerance);
         let (now, before) = (Profile::predicted(&run.prediction), &baseline.profile);
         let mut section = Self {
             kind: SectionKind::Baseline,
@@ -177,16 +178,20 @@ impl Section {
             Skew,
             OutputFiles,
         ];
-        let worse =
-            |measure: Measure, value, reference| measure.exceeds(value, reference, tolerance);
+        let worse = |measure: Measure, value, reference| {
+            measure.exceeds(value, reference, tolerance, rules)
+        };
         section.lines = compared(
             &measures,
             &now,
             before,
             |measure| before.get(measure),
             worse,
+            rules,
         );
-        if JobTime.exceeds(before.job_s, now.job_s, tolerance) && now.cost_usd <= before.cost_usd {
+        if JobTime.exceeds(before.job_s, now.job_s, tolerance, rules)
+            && now.cost_usd <= before.cost_usd
+        {
             for line in section.lines.iter_mut().filter(|line| !line.passes) {
                 (line.passes, line.note) = (
                     true,
@@ -205,9 +210,9 @@ impl Section {
     }
 
     /// The newest run against the median of those before it. More input is shown, as the likeliest cause, but is no fault.
-    pub fn history(history: &History, tolerance: Option<f64>) -> Self {
+    pub fn history(history: &History, tolerance: Option<f64>, rules: &Rules) -> Self {
         use Measure::*;
-        let tolerance = tolerance.unwrap_or(RULES.check.history_tolerance);
+        let tolerance = tolerance.unwrap_or(rules.check.history_tolerance);
         let (newest, mut trailing) = (
             &history.newest.profile,
             history
@@ -225,7 +230,7 @@ impl Section {
             (!values.is_empty()).then(|| Data::new(values).median())
         };
         let worse = |measure: Measure, value, reference| {
-            measure != InputRows && measure.exceeds(value, reference, tolerance)
+            measure != InputRows && measure.exceeds(value, reference, tolerance, rules)
         };
         let measures = [JobTime, InputRows, Shuffles, ShuffleBytes, DiskSpill, Skew];
         let typical = trailing.get(trailing.len() / 2).filter(|_| !newest.fails);
@@ -243,7 +248,7 @@ impl Section {
                 .fails
                 .then(|| "The newest run failed, or did not end.".to_owned()),
             lines: typical
-                .map(|typical| compared(&measures, newest, typical, median, worse))
+                .map(|typical| compared(&measures, newest, typical, median, worse, rules))
                 .unwrap_or_default(),
         }
     }
@@ -252,11 +257,11 @@ impl Section {
     /// its figures get.
     pub fn drift(run: &Run, real: &Logged, tolerance: Option<f64>) -> Self {
         use Measure::*;
-        let (rules, prediction) = (&RULES.check, &run.prediction);
-        let tolerance = tolerance.unwrap_or(rules.drift_tolerance);
+        let (rules, prediction) = (&run.scenario.model.advice, &run.prediction);
+        let tolerance = tolerance.unwrap_or(rules.check.drift_tolerance);
         let modelled = tolerance.max(match prediction.basis {
-            Basis::Sketch | Basis::Observed => rules.sketch_factor - 1.0,
-            Basis::Described => rules.described_factor - 1.0,
+            Basis::Sketch | Basis::Observed => rules.check.sketch_factor - 1.0,
+            Basis::Described => rules.check.described_factor - 1.0,
             Basis::Imported => 0.0,
         });
         let states_rows = prediction
@@ -267,11 +272,12 @@ impl Section {
         let input = if states_rows { InputRows } else { InputBytes };
         let differs = |measure: Measure, value: f64, reference: f64| match measure {
             JobTime if (prediction.job_s.p10..=prediction.job_s.p90).contains(&value) => false,
-            // Whether a task near the edge spills is more than any model can say.
+
             DiskSpill => measure.exceeds(
                 value.max(reference),
-                value.min(reference) + real.profile.shuffle_write_bytes / 2.0,
+                value.min(reference) + real.profile.shuffle_write_bytes * rules.check.spill_slack,
                 modelled,
+                rules,
             ),
             _ => measure.exceeds(
                 value.max(reference),
@@ -281,6 +287,7 @@ impl Section {
                 } else {
                     modelled
                 },
+                rules,
             ),
         };
         let expected = Profile::predicted(prediction);
@@ -299,6 +306,7 @@ impl Section {
                     &expected,
                     |measure| expected.get(measure),
                     differs,
+                    rules,
                 )
             }
             (true, _) => section.failure = Some("The real run failed.".to_owned()),
@@ -344,6 +352,7 @@ fn compared(
     before: &Profile,
     reference: impl Fn(Measure) -> Option<f64>,
     is_fault: impl Fn(Measure, f64, f64) -> bool,
+    rules: &Rules,
 ) -> Vec<Line> {
     let pairs = now.pair_stages(before);
     let line = |&measure: &Measure| {
@@ -375,11 +384,11 @@ fn compared(
         .max()
         .unwrap_or(0) as f64;
     let collapsed = pairs.iter().filter_map(|&(stage, was)| {
-        let (was, rules) = (was?, &RULES.check);
+        let was = was?;
         // Fewer tasks for fewer rows are as they should be.
         let due = was.tasks as f64 * (stage.rows_in as f64 / was.rows_in.max(1) as f64).min(1.0);
-        let has_collapsed = stage.tasks as f64 <= rules.collapse_share * due
-            && stage.rows_in as f64 >= RULES.worth.least_stake * most_rows;
+        let has_collapsed = stage.tasks as f64 <= rules.check.collapse_share * due
+            && stage.rows_in as f64 >= rules.worth.least_stake * most_rows;
         has_collapsed.then(|| Line {
             measure: Measure::StageTasks,
             value: stage.tasks as f64,

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Measure;
 use crate::eventlog::{Outcome, RecordedRun, Stage};
+use crate::model::advice::Rules;
 use crate::predict::{Prediction, StageResult};
-use crate::study::search::RULES;
 
 /// A baseline file holds this, so a change here needs a new `Baseline::VERSION`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -68,7 +68,7 @@ impl Profile {
         }
     }
 
-    pub fn recorded(run: &RecordedRun) -> Self {
+    pub fn recorded(run: &RecordedRun, rules: &Rules) -> Self {
         let totals = run.totals();
         // A later attempt of a stage redoes only what was lost.
         let firsts = || run.stages.iter().filter(|stage| stage.attempt == 0);
@@ -100,7 +100,7 @@ impl Profile {
             input_records: Some(totals.input_records as f64),
             shuffle_write_bytes: totals.shuffle_write_bytes as f64,
             disk_spill_bytes: totals.disk_spill_bytes as f64,
-            skew_ratio: recorded_skew(run),
+            skew_ratio: recorded_skew(run, rules),
             stages: firsts().map(stage).collect(),
             ..Self::default()
         }
@@ -168,7 +168,7 @@ impl Profile {
 
 /// Slowest over median task, in the stage where the slowest task outlasts the median by most, if that is long enough to
 /// matter to the job.
-fn recorded_skew(run: &RecordedRun) -> f64 {
+fn recorded_skew(run: &RecordedRun, rules: &Rules) -> f64 {
     let spread = |stage: &Stage| {
         let mut times_s: Vec<f64> = stage
             .successful_tasks()
@@ -178,7 +178,7 @@ fn recorded_skew(run: &RecordedRun) -> f64 {
         Some((*times_s.last()?, times_s[times_s.len() / 2]))
     };
     let matters = |(slowest_s, median_s): &(f64, f64)| {
-        *median_s > 0.0 && slowest_s - median_s >= RULES.worth.least_stake * run.job_s()
+        *median_s > 0.0 && slowest_s - median_s >= rules.worth.least_stake * run.job_s()
     };
     let worst = run
         .stages

@@ -16,8 +16,9 @@ use super::goal::{Figures, Goal};
 use super::projection::Rates;
 use super::space::{Choice, Host, Partitions, Space};
 use super::trials::Trials;
+use crate::model::advice::Rules;
 use crate::study::Evaluation;
-use crate::study::search::{Depth, RULES, Search, least_count};
+use crate::study::search::{Depth, Search, least_count};
 
 /// The first step of a search on the count of workers: far from the answer, and near it.
 const WIDE_STRIDE: f64 = 0.25;
@@ -33,10 +34,10 @@ pub struct Explorer<'a> {
     probes: Vec<Choice>,
 }
 
-fn least(goal: Goal, tried: &[(Choice, Figures)]) -> Option<Choice> {
+fn least(goal: Goal, tried: &[(Choice, Figures)], rules: &Rules) -> Option<Choice> {
     tried
         .iter()
-        .min_by(|one, other| goal.rank(one.1).order(&goal.rank(other.1)))
+        .min_by(|one, other| goal.order(one.1, other.1, rules))
         .map(|it| it.0)
 }
 
@@ -55,7 +56,7 @@ impl<'a> Explorer<'a> {
             space,
             trials: Trials::new(search, space, on_trial),
             today,
-            affordable: (RULES.effort.optimize_tasks / tasks.max(1)) as usize,
+            affordable: (space.rules.effort.optimize_tasks / tasks.max(1)) as usize,
             probes: Vec::new(),
         };
         explorer.probes = explorer.probe(goal);
@@ -102,11 +103,13 @@ impl<'a> Explorer<'a> {
             if it == first.partitions {
                 -1.0
             } else {
-                (count(it) / (4.0 * count(first.partitions))).ln().abs()
+                (count(it) / (space.rules.optimize.partition_factor * count(first.partitions)))
+                    .ln()
+                    .abs()
             }
         };
         partitions.sort_by(|&one, &other| unlikeliness(one).total_cmp(&unlikeliness(other)));
-        let each = (self.affordable.min(RULES.effort.most_probes) / usual.len()).max(1);
+        let each = (self.affordable.min(self.space.rules.effort.most_probes) / usual.len()).max(1);
         let on_machine = |hosts: &Vec<Host>| {
             let with_each = |&host| {
                 partitions.iter().map(move |&partitions| Choice {
@@ -143,8 +146,10 @@ impl<'a> Explorer<'a> {
 
     /// Rounds 3 and 4: the best choice with the least spot share that is allowed, then with more, then in local mode.
     pub fn best_of_each_kind(&self, goal: Goal) -> Vec<(Choice, Arc<Evaluation>)> {
-        let (space, effort) = (self.space, &RULES.effort);
-        let in_proportion = |most: usize| (most * self.affordable / 400).clamp(1, most);
+        let (space, effort) = (self.space, &self.space.rules.effort);
+        let in_proportion = |most: usize| {
+            (most.saturating_mul(self.affordable) / effort.full_search_looks).clamp(1, most)
+        };
         let mut ends = vec![
             space.spot_percents[0],
             space.spot_percents[space.spot_percents.len() - 1],
@@ -229,7 +234,12 @@ impl<'a> Explorer<'a> {
                 true => sketch.rates,
                 false => self.trials.rates(choice)?,
             };
-            let rank = |workers| goal.rank(sketch.projected(probe.workers, workers, rates));
+            let rank = |workers| {
+                goal.rank(
+                    sketch.projected(probe.workers, workers, rates),
+                    self.space.rules,
+                )
+            };
             let workers = least_count(
                 choice.workers,
                 self.space.most_workers(choice.host),
@@ -260,7 +270,7 @@ impl<'a> Explorer<'a> {
 
     /// The best count depends on the partitions, so a search that starts far from the goal sizes the cluster for each.
     fn opened(&self, goal: Goal, start: Choice) -> Choice {
-        if self.affordable < RULES.effort.most_shortlisted {
+        if self.affordable < self.space.rules.effort.most_shortlisted {
             return start;
         }
         let size = |&partitions| {
@@ -312,7 +322,7 @@ impl<'a> Explorer<'a> {
                 let better = self.trials.best_first(goal, [vec![best], others].concat())[0];
                 best = self.sized(goal, Depth::Quick, better, WIDE_STRIDE);
             }
-            if best == before || self.affordable < RULES.effort.most_shortlisted {
+            if best == before || self.affordable < self.space.rules.effort.most_shortlisted {
                 return best;
             }
         }
@@ -320,9 +330,15 @@ impl<'a> Explorer<'a> {
 
     /// Rounds of tasks make cost a saw blade over the count, in whose teeth a descent can stop.
     fn look_around(&self, choice: Choice) {
-        let reach = (self.affordable / 100).min(8) as u32;
+        let effort = &self.space.rules.effort;
+        let reach = effort
+            .most_neighbours
+            .min((self.affordable / effort.looks_per_neighbour) as u32);
         let counts = choice.workers.saturating_sub(reach).max(1)
-            ..=(choice.workers + reach).min(self.space.most_workers(choice.host));
+            ..=choice
+                .workers
+                .saturating_add(reach)
+                .min(self.space.most_workers(choice.host));
         counts
             .into_par_iter()
             .for_each(|workers| _ = self.trials.sketch(Choice { workers, ..choice }));
@@ -334,26 +350,26 @@ impl<'a> Explorer<'a> {
         goal: Goal,
         mut tried: Vec<(Choice, Figures)>,
     ) -> Option<(Choice, Arc<Evaluation>)> {
-        let mut choices = vec![least(goal, &tried)?];
+        let rules = self.space.rules;
+        let near_miss = rules.optimize.near_miss;
+        let mut choices = vec![least(goal, &tried, rules)?];
         let trials = self.trials.full(choices[0])?.prediction.runs.len();
-        let room = (self.affordable / trials / 4).min(RULES.effort.most_verified) / 3;
-        for factor in [
-            1.0 + RULES.optimize.near_miss,
-            1.0,
-            1.0 - RULES.optimize.near_miss,
-        ] {
+        let affordable = (self.affordable as f64 * rules.effort.verifying_share) as usize / trials;
+        let factors = [1.0 + near_miss, 1.0, 1.0 - near_miss];
+        let room = affordable.min(rules.effort.most_verified) / factors.len();
+        for factor in factors {
             let eased = goal.eased(factor);
-            tried.sort_by(|one, other| eased.rank(one.1).order(&eased.rank(other.1)));
+            tried.sort_by(|one, other| eased.order(one.1, other.1, rules));
             choices.extend(tried.iter().take(room.max(1)).map(|it| it.0));
         }
         choices.sort();
         choices.dedup();
         let verify = |choice| Some((choice, self.trials.figures(Depth::Full, choice)?));
         let verified: Vec<_> = choices.into_par_iter().filter_map(verify).collect();
-        let mut best = least(goal, &verified)?;
+        let mut best = least(goal, &verified, rules)?;
         let may_meet = tried
             .iter()
-            .any(|it| goal.eased(1.0 + RULES.optimize.near_miss).is_met_by(it.1));
+            .any(|it| goal.eased(1.0 + near_miss).is_met_by(it.1));
         if may_meet && (room > 0 || !verified.iter().any(|it| goal.is_met_by(it.1))) {
             best = self.sized(goal, Depth::Full, best, FINE_STRIDE);
         }
@@ -369,9 +385,9 @@ impl<'a> Explorer<'a> {
         };
         let full = |choice| self.trials.figures(Depth::Full, choice);
         let serves = self.space.partitions.contains(&plain.partitions)
-            && full(plain)
-                .zip(full(choice))
-                .is_some_and(|(plain, tuned)| goal.is_served_as_well(plain, tuned));
+            && full(plain).zip(full(choice)).is_some_and(|(plain, tuned)| {
+                goal.is_served_as_well(plain, tuned, self.space.rules)
+            });
         if serves { plain } else { choice }
     }
 
@@ -379,7 +395,7 @@ impl<'a> Explorer<'a> {
         self.space
             .machines
             .len()
-            .min(self.affordable.max(RULES.effort.least_machines))
+            .min(self.affordable.max(self.space.rules.effort.least_machines))
     }
 
     pub fn can_afford(&self, trials: usize) -> bool {

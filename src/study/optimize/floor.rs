@@ -14,6 +14,7 @@ pub struct Floor {
 /// `is_largest` says that `nearest` has as many nodes as are allowed.
 pub fn of(goal: Goal, nearest: &Plan, is_largest: bool) -> Floor {
     let (prediction, figures) = (&nearest.evaluation.prediction, nearest.figures());
+    let rules = &nearest.evaluation.scenario.model.advice;
     let floor = |kind, message| Floor { kind, message };
     if let Some(failure) = &prediction.failure {
         return floor(
@@ -64,7 +65,7 @@ pub fn of(goal: Goal, nearest: &Plan, is_largest: bool) -> Floor {
             if stage_s >= driver_s
                 && is_largest
                 && stage.rounds > 1
-                && stage.max_task_s < stage_s / 2.0 =>
+                && stage.max_task_s < rules.causes.limiting_task_share * stage_s =>
         {
             floor(
                 "node_limit",

@@ -6,17 +6,22 @@ use super::Plan;
 use super::explorer::Explorer;
 use super::goal::{Figures, Goal};
 use super::space::{Choice, Partitions};
-use crate::study::search::{Depth, RULES};
+use crate::model::advice::Rules;
+use crate::study::search::Depth;
 
 /// A few well-spaced choices, fastest first, each of which has had every trial. `best` is among them unless it is unsafe.
 pub fn choices(explorer: &Explorer, goal: Goal, best: Choice) -> Vec<Choice> {
+    let rules = explorer.space.rules;
     widen(explorer, best);
-    let rows = if explorer.can_afford(RULES.effort.most_verified) {
-        RULES.optimize.frontier_rows
+    let rows = if explorer.can_afford(rules.effort.most_verified) {
+        rules.optimize.frontier_rows
     } else {
-        3
+        rules.optimize.large_job_frontier_rows
     };
-    let mut shown = spaced(worthwhile(unbeaten(explorer.trials.tried())), rows - 1);
+    let mut shown = spaced(
+        worthwhile(unbeaten(explorer.trials.tried()), rules),
+        rows - 1,
+    );
     shown.push(best);
     let verify = |choice| Some((choice, explorer.trials.figures(Depth::Full, choice)?));
     let verified: Vec<_> = shown
@@ -28,8 +33,8 @@ pub fn choices(explorer: &Explorer, goal: Goal, best: Choice) -> Vec<Choice> {
 }
 
 /// Of two neighbours, leaves out the one that is next to no faster, or next to no cheaper. `best` always stays.
-pub fn distinct(mut rows: Vec<Plan>, best: &Plan) -> Vec<Plan> {
-    let most = 1.0 + RULES.optimize.least_gain;
+pub fn distinct(mut rows: Vec<Plan>, best: &Plan, rules: &Rules) -> Vec<Plan> {
+    let most = 1.0 + rules.optimize.least_gain;
     rows.dedup_by(|slower, faster| {
         let is_as_fast = slower.figures().runtime_s <= faster.figures().runtime_s * most;
         let is_as_cheap = faster.figures().cost_usd <= slower.figures().cost_usd * most;
@@ -44,10 +49,10 @@ pub fn distinct(mut rows: Vec<Plan>, best: &Plan) -> Vec<Plan> {
 
 /// The search has only looked near the goal. This tries the best machine, the cheapest and the fastest at all sizes.
 fn widen(explorer: &Explorer, best: Choice) {
-    let space = explorer.space;
+    let (space, rules) = (explorer.space, explorer.space.rules);
     let spot_percent = space.spot_percents[space.spot_percents.len() - 1];
     let mut lines = vec![best];
-    if explorer.can_afford(RULES.effort.most_verified) {
+    if explorer.can_afford(rules.effort.most_verified) {
         for goal in [Goal::CHEAPEST, Goal::FASTEST] {
             lines.extend(
                 explorer
@@ -56,7 +61,7 @@ fn widen(explorer: &Explorer, best: Choice) {
                         ..probe
                     })
                     .into_iter()
-                    .take(2),
+                    .take(rules.optimize.frontier_machines),
             );
         }
         let growing = space
@@ -74,8 +79,9 @@ fn widen(explorer: &Explorer, best: Choice) {
     }
     lines.into_par_iter().for_each(|line| {
         let mut fastest_s = f64::INFINITY;
-        let counts = ladder(space.most_workers(line.host))
-            .filter(|&workers| workers * 16 >= line.workers || workers == 1);
+        let counts = ladder(space.most_workers(line.host)).filter(|&workers| {
+            workers >= line.workers.div_ceil(rules.optimize.frontier_shrink) || workers == 1
+        });
         for workers in counts {
             let Some(figures) = explorer
                 .trials
@@ -84,7 +90,7 @@ fn widen(explorer: &Explorer, best: Choice) {
             else {
                 continue;
             };
-            if figures.runtime_s > fastest_s * (1.0 - RULES.optimize.frontier_step) {
+            if figures.runtime_s > fastest_s * (1.0 - rules.optimize.frontier_step) {
                 return;
             }
             fastest_s = figures.runtime_s;
@@ -121,10 +127,10 @@ fn unbeaten(mut tried: Vec<(Choice, Figures)>) -> Vec<(Choice, Figures)> {
 }
 
 /// Less the two ends where much of one buys next to nothing of the other.
-fn worthwhile(mut unbeaten: Vec<(Choice, Figures)>) -> Vec<(Choice, Figures)> {
+fn worthwhile(mut unbeaten: Vec<(Choice, Figures)>, rules: &Rules) -> Vec<(Choice, Figures)> {
     let (near, fast) = (
-        1.0 + RULES.optimize.frontier_step,
-        1.0 + RULES.optimize.frontier_fast_end,
+        1.0 + rules.optimize.frontier_step,
+        1.0 + rules.optimize.frontier_fast_end,
     );
     if let (Some(&(_, fastest)), Some(&(_, cheapest))) = (unbeaten.first(), unbeaten.last()) {
         let first = unbeaten

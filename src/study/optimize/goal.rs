@@ -1,7 +1,9 @@
 //! What is wanted, and how near one way of running the job comes to it.
 
+use std::cmp::Ordering;
+
+use crate::model::advice::Rules;
 use crate::predict::SingleNodeEstimate;
-use crate::study::search::RULES;
 use crate::study::{Evaluation, Outcome};
 
 /// With a deadline, the cheapest that meets it; with only a cost, the fastest within it.
@@ -46,8 +48,8 @@ impl Rank {
         other: 0.0,
     };
 
-    pub fn order(&self, other: &Self) -> std::cmp::Ordering {
-        self.partial_cmp(other).unwrap_or(std::cmp::Ordering::Equal)
+    pub fn order(&self, other: &Self) -> Ordering {
+        self.partial_cmp(other).unwrap_or(Ordering::Equal)
     }
 }
 
@@ -89,9 +91,9 @@ impl Figures {
 }
 
 /// Far from the goal, a sliver of it is not worth any price, and chasing one would end on the largest cluster there is.
-fn coarsened(miss: f64) -> f64 {
-    let step = RULES.optimize.near_miss;
-    if miss > RULES.optimize.far_miss {
+fn coarsened(miss: f64, rules: &Rules) -> f64 {
+    let step = rules.optimize.near_miss;
+    if miss > rules.optimize.far_miss {
         ((miss.ln_1p() / step).ceil() * step).exp_m1()
     } else {
         miss
@@ -108,37 +110,40 @@ impl Goal {
         cost_usd: None,
     };
 
-    pub fn rank(self, figures: Figures) -> Rank {
+    /// The shares by which `figures` are over the limits, summed.
+    fn miss(self, figures: Figures) -> f64 {
         let over = |figure: f64, limit: Option<f64>| {
             limit.map_or(0.0, |limit| (figure / limit - 1.0).max(0.0))
         };
+        over(figures.runtime_s, self.deadline_s) + over(figures.cost_usd, self.cost_usd)
+    }
+
+    pub fn rank(self, figures: Figures, rules: &Rules) -> Rank {
+        let (objective, other) = match self.deadline_s {
+            Some(_) => (figures.cost_usd, figures.runtime_s),
+            None => (figures.runtime_s, figures.cost_usd),
+        };
         Rank {
             failure_load: figures.failure_load,
-            miss: coarsened(
-                over(figures.runtime_s, self.deadline_s) + over(figures.cost_usd, self.cost_usd),
-            ),
+            miss: coarsened(self.miss(figures), rules),
             at_risk: figures.at_risk,
-            objective: if self.deadline_s.is_some() {
-                figures.cost_usd
-            } else {
-                figures.runtime_s
-            },
-            other: if self.deadline_s.is_some() {
-                figures.runtime_s
-            } else {
-                figures.cost_usd
-            },
+            objective,
+            other,
         }
     }
 
+    /// The better comes first.
+    pub fn order(self, one: Figures, other: Figures, rules: &Rules) -> Ordering {
+        self.rank(one, rules).order(&self.rank(other, rules))
+    }
+
     pub fn is_met_by(self, figures: Figures) -> bool {
-        let rank = self.rank(figures);
-        rank.failure_load == 0.0 && rank.miss == 0.0
+        figures.failure_load == 0.0 && self.miss(figures) == 0.0
     }
 
     /// Whether `plain` may stand in for `tuned`: it is as safe, as near the goal, and next to no slower or dearer.
-    pub fn is_served_as_well(self, plain: Figures, tuned: Figures) -> bool {
-        let most = 1.0 + RULES.optimize.least_gain;
+    pub fn is_served_as_well(self, plain: Figures, tuned: Figures, rules: &Rules) -> bool {
+        let most = 1.0 + rules.optimize.least_gain;
         plain.failure_load == 0.0
             && (tuned.at_risk || !plain.at_risk)
             && (self.is_met_by(plain) || !self.is_met_by(tuned))

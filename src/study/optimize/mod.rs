@@ -17,8 +17,9 @@ pub use floor::Floor;
 pub use goal::{Figures, Goal};
 pub use space::Limits;
 
-use super::search::{Depth, RULES, Search, partitions_key};
+use super::search::{Depth, Search, partitions_key};
 use super::{Error, Evaluation};
+use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::{Options, SingleNodeEstimate};
 use crate::scenario::{Override, Source};
@@ -98,7 +99,7 @@ impl Optimum {
             .collect();
         // Drawing the frontier can turn up a better choice still.
         plans.extend(frontier.iter().cloned());
-        sort(&mut plans, goal);
+        sort(&mut plans, goal, space.rules);
         let (choice, best) = plans[0].clone();
         let has_spot = |plan: &Plan| plan.evaluation.scenario.cluster.faults.spot_nodes > 0;
         let mut on_demand = plans
@@ -112,7 +113,11 @@ impl Optimum {
             on_demand: on_demand.next().filter(|_| has_spot(&best)),
             one_machine: one_machine::best(search, &today.scenario, goal, limits),
             floor: (!goal.is_met_by(best.figures())).then(|| floor::of(goal, &best, is_largest)),
-            frontier: frontier::distinct(frontier.into_iter().map(|it| it.1).collect(), &best),
+            frontier: frontier::distinct(
+                frontier.into_iter().map(|it| it.1).collect(),
+                &best,
+                space.rules,
+            ),
             tried: explorer.trials.tried().into_iter().map(|it| it.1).collect(),
             machines_tried: explorer.machines_tried(),
             machines_offered: space.machines.len(),
@@ -126,9 +131,10 @@ impl Optimum {
 
     /// One machine, when it meets the goal and does better than Spark.
     pub fn winning_machine(&self) -> Option<&SingleNodeEstimate> {
+        let rules = &self.today.evaluation.scenario.model.advice;
         let wins = |figures| {
             self.goal.is_met_by(figures)
-                && self.goal.rank(figures) < self.goal.rank(self.best.figures())
+                && self.goal.order(figures, self.best.figures(), rules).is_lt()
         };
         self.one_machine
             .as_ref()
@@ -169,7 +175,9 @@ pub(super) fn sized_for(
         Some(plan) if goal.is_met_by(plan.figures()) && plan.figures().is_safe() => Some(plan),
         _ => {
             let mut catalog = space().with_catalog()?;
-            catalog.machines.truncate(RULES.effort.capacity_machines);
+            catalog
+                .machines
+                .truncate(catalog.rules.effort.capacity_machines);
             best(catalog)
         }
     })
@@ -185,15 +193,12 @@ fn ranked(search: Search, explorer: &Explorer, goal: Goal) -> Vec<(Choice, Plan)
             )
         })
         .collect();
-    sort(&mut plans, goal);
+    sort(&mut plans, goal, explorer.space.rules);
     plans
 }
 
-fn sort(plans: &mut [(Choice, Plan)], goal: Goal) {
-    plans.sort_by(|one, other| {
-        goal.rank(one.1.figures())
-            .order(&goal.rank(other.1.figures()))
-    });
+fn sort(plans: &mut [(Choice, Plan)], goal: Goal, rules: &Rules) {
+    plans.sort_by(|one, other| goal.order(one.1.figures(), other.1.figures(), rules));
 }
 
 fn completed(goal: Goal, today: &Evaluation) -> Result<(Goal, bool), Problem> {
@@ -237,7 +242,7 @@ impl Plan {
         let heap_bytes = self.evaluation.scenario.cluster.executor.heap_bytes;
         let whole_bytes = (heap_bytes / GIB).floor() * GIB;
         let is_near = whole_bytes < heap_bytes
-            && whole_bytes >= heap_bytes * (1.0 - RULES.optimize.heap_rounding);
+            && whole_bytes >= heap_bytes * (1.0 - space.rules.optimize.heap_rounding);
         let mut set = self.set.clone();
         let Some(heap) = set.iter_mut().find(|it| is_near && it.key == HEAP_KEY) else {
             return self;
@@ -260,8 +265,12 @@ impl Plan {
     /// The plan with these settings instead, if it serves the goal as well.
     fn simpler(&self, search: Search, goal: Goal, set: Vec<Override>) -> Option<Self> {
         let evaluation = Arc::new(search.look(Depth::Full, &set).ok()?);
-        goal.is_served_as_well(Figures::of(&evaluation), self.figures())
-            .then_some(Self { set, evaluation })
+        goal.is_served_as_well(
+            Figures::of(&evaluation),
+            self.figures(),
+            &evaluation.scenario.model.advice,
+        )
+        .then_some(Self { set, evaluation })
     }
 
     pub fn figures(&self) -> Figures {

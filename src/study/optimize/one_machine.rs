@@ -8,7 +8,7 @@ use crate::cluster::single_node_candidates;
 use crate::limits::MAX_SECONDS;
 use crate::predict::SingleNodeEstimate;
 use crate::scenario::{Override, Scenario};
-use crate::study::search::{Depth, RULES, Search, edge, has_measured_steps, removed};
+use crate::study::search::{Depth, Search, edge, has_measured_steps, removed};
 
 pub fn best(
     search: Search,
@@ -19,7 +19,7 @@ pub fn best(
     if limits.spark_only || has_measured_steps(today) {
         return None;
     }
-    let figures = Figures::of_one_machine;
+    let (rules, figures) = (&today.model.advice, Figures::of_one_machine);
     let search = search.with_single_node();
     let estimates = |overrides: &[Override]| {
         let all = search
@@ -32,7 +32,7 @@ pub fn best(
     };
     let least = |all: Vec<SingleNodeEstimate>| {
         all.into_iter()
-            .min_by(|one, other| goal.rank(figures(one)).order(&goal.rank(figures(other))))
+            .min_by(|one, other| goal.order(figures(one), figures(other), rules))
     };
     if !limits.machines.is_empty() {
         let mut machines = single_node_candidates(&today.cluster, &today.model);
@@ -71,7 +71,7 @@ pub fn best(
                 + edge(
                     job_s.p50 / 1e3,
                     job_s.p50,
-                    RULES.capacity.precision,
+                    rules.capacity.precision,
                     is_affordable,
                 )
         }

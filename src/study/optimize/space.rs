@@ -1,12 +1,13 @@
 //! What may be bought, and the keys that ask for one choice of it.
 
 use crate::cluster::{Machine, executor_shapes, offered_machines};
+use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::Prediction;
 use crate::scenario::{Override, Scenario, Source};
 use crate::spark::{Settings, size_setting};
 use crate::spelling::suggestion;
-use crate::study::search::{RULES, partitions_key, removed, resized};
+use crate::study::search::{partitions_key, removed, resized};
 use crate::units::{GIB, MIB};
 use crate::values::quoted;
 
@@ -63,6 +64,7 @@ pub struct Space<'a> {
     source: &'a Source,
     today: &'a Scenario,
     limits: &'a Limits,
+    pub rules: &'a Rules,
     /// Those that promise most for their price come first.
     pub machines: Vec<Machine>,
     pub partitions: Vec<Partitions>,
@@ -83,8 +85,9 @@ impl<'a> Space<'a> {
             source,
             today,
             limits,
+            rules: &today.model.advice,
             machines: Vec::new(),
-            partitions: partitions(prediction, limits),
+            partitions: partitions(prediction, limits, &today.model.advice),
             spot_percents: vec![None],
             is_serverless: today.model.facts.platforms[&today.cluster.platform]
                 .serverless
@@ -120,7 +123,7 @@ impl<'a> Space<'a> {
             limits.machines.is_empty()
                 || limits.machines.iter().any(|it| matches(it, &machine.name))
         });
-        self.machines = by_promise(machines);
+        self.machines = by_promise(machines, self.rules);
 
         if self.is_serverless && limits.spot_shares.iter().any(|&share| share > 0.0) {
             return Err(Problem::new(
@@ -131,7 +134,7 @@ impl<'a> Space<'a> {
         }
         if !self.is_serverless {
             let shares = if limits.spot_shares.is_empty() {
-                &RULES.optimize.spot_shares
+                &self.rules.optimize.spot_shares
             } else {
                 &limits.spot_shares
             };
@@ -171,7 +174,7 @@ impl<'a> Space<'a> {
             counts = shapes.iter().map(|shape| shape.cores).collect();
         }
         counts.retain(|&cores| cores <= offered.vcpus);
-        counts.sort_by_key(|cores| cores.abs_diff(RULES.optimize.executor_cores));
+        counts.sort_by_key(|cores| cores.abs_diff(self.rules.optimize.executor_cores));
         counts
             .into_iter()
             .map(|cores| Host::Cluster { machine, cores })
@@ -194,10 +197,13 @@ impl<'a> Space<'a> {
     }
 
     pub fn most_workers(&self, host: Host) -> u32 {
-        let most_cores = RULES
-            .optimize
-            .most_cores
-            .max(self.today.cluster.slots().saturating_mul(4));
+        let rules = &self.rules.optimize;
+        let most_cores = rules.most_cores.max(
+            self.today
+                .cluster
+                .slots()
+                .saturating_mul(rules.most_cluster_growth),
+        );
         let most = self
             .limits
             .most_nodes
@@ -239,7 +245,7 @@ impl<'a> Space<'a> {
             }
             Host::Local { machine } => {
                 let machine = &self.machines[machine];
-                let heap_gib = (machine.memory_bytes * RULES.optimize.local_heap_share / GIB)
+                let heap_gib = (machine.memory_bytes * self.rules.optimize.local_heap_share / GIB)
                     .floor()
                     .max(1.0);
                 put("cluster.machine", &machine.name);
@@ -293,7 +299,9 @@ impl<'a> Space<'a> {
         match choice.partitions {
             Partitions::AsWritten => None,
             Partitions::Count(count) => Some(count),
-            Partitions::PerCore(tasks) => Some(tasks * choice.workers * self.cores(choice.host)),
+            Partitions::PerCore(tasks) => {
+                Some(tasks.saturating_mul(choice.workers * self.cores(choice.host)))
+            }
         }
     }
 }
@@ -310,7 +318,7 @@ pub fn matches(pattern: &str, name: &str) -> bool {
 }
 
 /// A large job tries only the first few, so kinds of machine take turns: each size, memory and disk by its price for CPU.
-fn by_promise(mut machines: Vec<Machine>) -> Vec<Machine> {
+fn by_promise(mut machines: Vec<Machine>, rules: &Rules) -> Vec<Machine> {
     let usd_per_work = |it: &Machine| {
         (it.usd_per_hour + it.disk_usd_per_hour)
             / (it.speed * f64::from(it.vcpus + it.physical_cores))
@@ -329,7 +337,7 @@ fn by_promise(mut machines: Vec<Machine>) -> Vec<Machine> {
             .entry((
                 memory_class,
                 machine.disk_usd_per_hour > 0.0,
-                machine.vcpus >= 16,
+                machine.vcpus >= rules.optimize.large_machine_vcpus,
             ))
             .or_insert(0);
         *count += 1;
@@ -344,7 +352,7 @@ fn by_promise(mut machines: Vec<Machine>) -> Vec<Machine> {
     turns.into_iter().map(|turn| turn.1).collect()
 }
 
-fn partitions(prediction: &Prediction, limits: &Limits) -> Vec<Partitions> {
+fn partitions(prediction: &Prediction, limits: &Limits, rules: &Rules) -> Vec<Partitions> {
     if !limits.partitions.is_empty() {
         return limits
             .partitions
@@ -360,8 +368,11 @@ fn partitions(prediction: &Prediction, limits: &Limits) -> Vec<Partitions> {
         .fold(0.0, f64::max);
     let mut options = vec![Partitions::AsWritten];
     if largest_bytes > 0.0 || prediction.exchanges > 0 {
-        let count =
-            |mib: &f64| (largest_bytes / (mib * MIB)).clamp(1.0, RULES.causes.most_partitions);
+        let count = |mib: &f64| {
+            (largest_bytes / (mib * MIB))
+                .min(rules.fixes.most_partitions)
+                .max(1.0)
+        };
         // Two digits, as a person would set it.
         let round = |count: f64| {
             format!("{count:.1e}")
@@ -370,7 +381,7 @@ fn partitions(prediction: &Prediction, limits: &Limits) -> Vec<Partitions> {
                 .ceil() as u32
         };
         options.extend(
-            RULES
+            rules
                 .optimize
                 .tasks_per_slot
                 .iter()
@@ -378,13 +389,13 @@ fn partitions(prediction: &Prediction, limits: &Limits) -> Vec<Partitions> {
                 .map(Partitions::PerCore),
         );
         options.extend(
-            RULES
+            rules
                 .optimize
                 .partition_mib
                 .iter()
                 .map(count)
                 .map(round)
-                .filter(|&count| count >= RULES.optimize.least_partitions)
+                .filter(|&count| count >= rules.optimize.least_partitions)
                 .map(Partitions::Count),
         );
     }

@@ -76,7 +76,7 @@ impl<'a> Trials<'a> {
 
     pub fn rank(&self, goal: Goal, depth: Depth, choice: Choice) -> Rank {
         self.figures(depth, choice)
-            .map_or(Rank::LAST, |figures| goal.rank(figures))
+            .map_or(Rank::LAST, |figures| goal.rank(figures, self.space.rules))
     }
 
     /// `None` for a choice that cannot be placed.

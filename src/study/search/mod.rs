@@ -3,10 +3,6 @@
 //! A search looks at one trial, whose draws every candidate shares. Only what will be shown gets the user's own options,
 //! so that `--set` gives the same figures again.
 
-mod rules;
-
-pub use rules::RULES;
-
 use super::{Error, Evaluation, evaluate};
 use crate::predict::Options;
 use crate::scenario::{Op, Override, Scenario, Source};

@@ -6,6 +6,7 @@ mod check;
 mod optimize;
 mod recorded_advice;
 mod skew_advice;
+mod thresholds;
 
 use serde_json::Value;
 use shufflecast::scenario::Source;
