@@ -27,7 +27,7 @@ pub const MAX_BYTES: f64 = (1u64 << 60) as f64;
 pub const MAX_COUNT: f64 = 1e18;
 /// Any duration: ten years.
 pub const MAX_SECONDS: f64 = 3650.0 * 86_400.0;
-/// Any multiplier, such as `scale` or `fanout`; its inverse is the least that is not zero.
+/// Any multiplier, such as `scale`; its inverse is the least that is not zero.
 pub const MAX_FACTOR: f64 = 1e9;
 /// Mistakes shown in one report; the rest are counted.
 pub const MAX_MISTAKES_SHOWN: usize = 50;

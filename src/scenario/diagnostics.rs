@@ -6,7 +6,7 @@ use std::fmt;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::document::Place;
+use super::place::Place;
 use crate::limits::MAX_MISTAKES_SHOWN;
 use crate::notes::Problem;
 use crate::values::quoted;

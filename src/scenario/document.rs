@@ -2,97 +2,15 @@
 //!
 //! Branches are shared, so an override copies only the path to the value that it changes.
 
-use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::diagnostics::{Mistake, Mistakes};
+use super::place::Place;
 use crate::limits::{MAX_FILE_BYTES, MAX_LINE_BYTES, MAX_NESTING};
 use crate::units;
-
-/// A text that mistakes can point into.
-#[derive(Debug)]
-pub struct Text {
-    /// What messages call it. `None` for an override.
-    pub name: Option<String>,
-    pub content: String,
-    /// Where the paths written in it start. `None` if it may refer to no file.
-    pub folder: Option<PathBuf>,
-}
-
-/// A stretch of a [`Text`].
-#[derive(Clone, Debug)]
-pub struct Place {
-    pub text: Arc<Text>,
-    pub span: Range<usize>,
-}
-
-impl Place {
-    /// The whole of a file's content, less a byte order mark and with Unix line ends.
-    pub fn file(name: &str, content: &str, folder: Option<PathBuf>) -> Self {
-        let content = content.trim_start_matches('\u{feff}');
-        Self::whole(Text {
-            name: Some(name.to_owned()),
-            content: content.replace("\r\n", "\n").replace('\r', "\n"),
-            folder,
-        })
-    }
-
-    pub fn whole(text: Text) -> Self {
-        Self {
-            span: 0..text.content.len(),
-            text: Arc::new(text),
-        }
-    }
-
-    /// Another stretch of the same text.
-    pub fn at(&self, span: Range<usize>) -> Self {
-        Self {
-            text: self.text.clone(),
-            span,
-        }
-    }
-
-    /// From here to the end of a later place in the same text.
-    pub fn through(&self, later: &Self) -> Self {
-        later.at(self.span.start.min(later.span.start)..later.span.end)
-    }
-
-    /// Each line of the text with its place.
-    pub fn lines(&self) -> impl Iterator<Item = (&str, Self)> {
-        self.text.content.split('\n').scan(0, |start, line| {
-            let place = self.at(*start..*start + line.len());
-            *start += line.len() + 1;
-            Some((line, place))
-        })
-    }
-
-    /// Refuses a text that is past the limits on length.
-    pub fn check_length(&self) -> Result<(), Mistake> {
-        let content = &self.text.content;
-        let name = self.text.name.as_deref().unwrap_or("an override");
-        let past = |what: String, most: f64| {
-            let message = format!("{what} is longer than the limit of {}", units::bytes(most));
-            Err(Mistake::nowhere(
-                message,
-                "check that it is the right input",
-            ))
-        };
-        if content.len() as u64 > MAX_FILE_BYTES {
-            return past(name.to_owned(), MAX_FILE_BYTES as f64);
-        }
-        match content.lines().position(|line| line.len() > MAX_LINE_BYTES) {
-            Some(line) => past(
-                format!("line {} of {name}", line + 1),
-                MAX_LINE_BYTES as f64,
-            ),
-            None => Ok(()),
-        }
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -255,7 +173,7 @@ impl Node {
 
 /// Reads a whole text as TOML. `None` if it is not, with the first mistake of each line reported.
 pub fn parse(file: &Place, mistakes: &Mistakes) -> Option<Node> {
-    mistakes.keep(file.check_length())?;
+    mistakes.keep(check_length(file))?;
     let content = &file.text.content;
     let (root, errors) = DeTable::parse_recoverable(content);
     if errors.is_empty() {
@@ -351,4 +269,27 @@ pub fn check_nesting(depth: usize, place: &Place) -> Result<(), Mistake> {
         format!("this is nested deeper than the limit of {MAX_NESTING} levels"),
         "no key needs that many; check the brackets and dots",
     ))
+}
+
+/// Refuses a text that is past the limits on length.
+pub fn check_length(place: &Place) -> Result<(), Mistake> {
+    let content = &place.text.content;
+    let name = place.text.name.as_deref().unwrap_or("an override");
+    let past = |what: String, most: f64| {
+        let message = format!("{what} is longer than the limit of {}", units::bytes(most));
+        Err(Mistake::nowhere(
+            message,
+            "check that it is the right input",
+        ))
+    };
+    if content.len() as u64 > MAX_FILE_BYTES {
+        return past(name.to_owned(), MAX_FILE_BYTES as f64);
+    }
+    match content.lines().position(|line| line.len() > MAX_LINE_BYTES) {
+        Some(line) => past(
+            format!("line {} of {name}", line + 1),
+            MAX_LINE_BYTES as f64,
+        ),
+        None => Ok(()),
+    }
 }

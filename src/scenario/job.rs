@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Column, ColumnId, Input, Step, Table};
+use super::{Column, ColumnId, Input, Recorded, Step, Table};
 use crate::cluster::{Cluster, Machine};
 use crate::model::{Model, Multipliers};
 use crate::notes::Assumption;
@@ -27,7 +27,7 @@ pub struct Scenario {
     pub budget: Budget,
     /// The job-wide `[fit]` that `import` wrote.
     pub fit: Option<Multipliers>,
-    pub recorded: super::Recorded,
+    pub recorded: Recorded,
     /// The real run that this scenario is tied to, if any.
     pub anchor: Option<Arc<Anchor>>,
     /// Guesses made while reading the file and placing the cluster, and settings that the model ignores.
@@ -108,7 +108,7 @@ impl Observed {
 }
 
 /// A real run, with the scenario as written (before any variant or override) that describes it.
-/// Present when the file has `[observed]` or `[fit]`, and shared by everything resolved from that file.
+/// Present when the file has `[observed]`, `[fit]` or `[recorded]`, and shared by everything resolved from that file.
 #[derive(Debug)]
 pub struct Anchor {
     pub observed: Observed,

@@ -1,9 +1,8 @@
 //! Every key of the scenario language, with what it holds.
 
-use super::measured;
-use super::reader::Kind::{self, *};
-use super::reader::{Key, Keys, choose, key};
-use crate::limits::{MAX_BYTES, MAX_FACTOR};
+use super::kind::Kind::{self, *};
+use super::kind::{Key, Keys, choose, first_spelling, key};
+use crate::limits::{MAX_COUNT, MAX_FACTOR};
 
 /// The version of the language that this release reads.
 pub const VERSION: u32 = 1;
@@ -48,7 +47,7 @@ pub const JOB: Keys = &[&[
     key("observed", Table(OBSERVED), "What one real run of the file as written showed."),
     key("budget", Table(BUDGET), "The bounds that `simulate check` holds the job to."),
     key("fit", Table(JOB_FIT), "Job-wide factors on the model, written by `simulate import`."),
-    key("recorded", Table(measured::RECORDED_KEYS), "How things stood in an imported run, written by `simulate import`."),
+    key("recorded", Table(RECORDED), "How things stood in an imported run, written by `simulate import`."),
     key("variants", Map(&Overrides), "Named sets of overrides."),
 ]];
 
@@ -167,7 +166,7 @@ const BUDGET: Keys = &[&[
 ]];
 
 #[rustfmt::skip]
-pub const EVERY_STEP: &[Key] = &[
+const EVERY_STEP: &[Key] = &[
     key("op", Text, "What the step does."),
     key("name", Text, "Its op if absent, then join_2, join_3."),
     key("enabled", Flag, "False passes the input through, so that a variant can switch the step on."),
@@ -197,10 +196,68 @@ const JOIN: &[Key] = &[
     key("strategy", Choice(&["auto", "broadcast|broadcast_hash", "sort-merge|merge|shuffle_merge", "shuffle-hash|shuffled_hash"]), "A hint; auto if absent."),
     key("build", Text, "left, right or an input's name; the smaller side allowed if absent."),
     key("pinned", Flag, "`strategy` goes back to auto when a broadcast threshold is overridden."),
-    key("fanout", UpTo(MAX_BYTES), "Rows out for each input row; from the keys if absent."),
+    key("fanout", UpTo(MAX_COUNT), "Rows out for each input row; from the keys if absent."),
     SALT,
     key("salt_keys", Choice(&["hot", "all"]), "Which keys are salted; hot if absent."),
 ];
+
+#[rustfmt::skip]
+const MEASURED: &[Key] = &[
+    key("does", Text, "What the stage does, for reports."),
+    key("inputs", NAMES, "The measured steps whose shuffle output it reads."),
+    key("after", NAMES, "The steps that it waits for; the step before if this and `inputs` are absent."),
+    key("gap", Duration, "The driver's time before it."),
+    key("tasks", Between(0, i32::MAX as u32), "Its tasks; none if absent, which leaves only the gap."),
+    key("tasks_follow", Choice(&["nothing", "input", "files", "partitions", "coalescing", "cores"]), "What the task count follows."),
+    key("tasks_like", Text, "An earlier measured step whose task count it follows."),
+    key("fill", Share, "Under \"input\": how full its tasks' blocks were. They fill before more are added."),
+    key("file_size", Size, "Under \"files\": the size of the files that Spark split."),
+    key("grows", Flag, "Whether `scale` applies; true if absent."),
+    key("task_times", List(&Duration), "The mean time of each equal share of the tasks, without warm-up."),
+    key("slowest", List(&Table(&[&[
+        key("time", Duration, "The task's time."),
+        key("at", Share, "The share of the tasks that started before it."),
+        key("hot", Flag, "It held a hot key, which more partitions do not divide."),
+    ]])), "The few tasks that stood out."),
+    key("slowest_first", Flag, "The tasks start in falling order of time."),
+    key("overhead", Duration, "The part of a task's time that does not follow its data."),
+    key("fetch", Duration, "How long a task's shuffle input takes to arrive while every slot is fetching."),
+    key("warmup", Duration, "How much longer the first tasks take on each executor."),
+    key("cold_jvm", Duration, "In place of the one under [recorded]."),
+    key("cpu", Share, "The share of the tasks' time spent computing."),
+    key("stall", Duration, "Time in which its slots stood idle."),
+    key("bytes", Table(&[&[
+        key("input", Size, "Read from files or the cache."),
+        key("shuffle_read", Size, "Read from shuffles."),
+        key("shuffle_write", Size, "Written to a shuffle."),
+        key("output", Size, "Written to files."),
+        key("memory_spill", Size, "Spilled, as it was in memory."),
+        key("disk_spill", Size, "Spilled, as it was on disk."),
+    ]]), "Bytes over all its tasks."),
+    key("rows", Table(&[&[
+        key("input", Count, "Read from files or the cache."),
+        key("shuffle_read", Count, "Read from shuffles."),
+        key("shuffle_write", Count, "Written to a shuffle."),
+    ]]), "Rows over all its tasks."),
+    key("cache", Table(&[&[
+        key("size", Size, "Bytes in memory."),
+        key("disk", Flag, "What does not fit goes to disk, and is not computed again."),
+    ]]), "What it leaves in the cache."),
+    key("missed", Share, "The share of its cached input that did not fit in the recorded run."),
+    key("reads_cache", NAMES, "The measured steps whose cache it reads."),
+];
+
+#[rustfmt::skip]
+const RECORDED: Keys = &[&[
+    key("start", Duration, "From the application's start to its first job."),
+    key("end", Duration, "From its last job to its end."),
+    key("arrivals", List(&Duration), "When the first executor, the last, and others at equal steps between were ready."),
+    key("cold_jvm", Duration, "How much longer an executor's very first tasks took."),
+    key("parallelism", POSITIVE, "spark.default.parallelism, or else the cluster's cores."),
+    key("shuffle_partitions", POSITIVE, "spark.sql.shuffle.partitions."),
+    key("max_partition_bytes", Size, "spark.sql.files.maxPartitionBytes."),
+    key("cache_room", Share, "The share of an executor's heap that could hold cached blocks."),
+]];
 
 /// Each op, with its other spellings, and its keys.
 #[rustfmt::skip]
@@ -239,7 +296,7 @@ pub const OPS: [(&str, Keys); 19] = [
     ]]),
     ("collect|to_pandas", &[EVERY_STEP, ON_ROWS]),
     ("count", &[EVERY_STEP, ON_ROWS]),
-    ("measured", &[EVERY_STEP, measured::KEYS]),
+    ("measured", &[EVERY_STEP, MEASURED]),
 ];
 
 /// A key, then what PySpark, SQL and the platforms' consoles call it. Those words are refused, with the key as the remedy.
@@ -267,8 +324,7 @@ pub fn op(word: &str) -> Option<(&'static str, Keys)> {
 }
 
 pub fn op_names() -> impl Iterator<Item = &'static str> {
-    OPS.iter()
-        .map(|(spellings, _)| super::reader::first_spelling(spellings))
+    OPS.iter().map(|(spellings, _)| first_spelling(spellings))
 }
 
 pub fn is_action(op: &str) -> bool {

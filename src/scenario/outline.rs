@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::diagnostics::Mistakes;
 use super::document::{Entry, Node};
 use super::keys;
+use crate::spark;
 use crate::spelling::nearest;
 use crate::values::quoted;
 
@@ -14,21 +15,13 @@ pub fn normalise(root: &mut Node, mistakes: &Mistakes) {
     complete_steps(root);
 }
 
-/// A Spark key as it is kept.
-pub fn spark_key(written: &str) -> &str {
-    match written.split_once('.') {
-        Some((prefix, rest)) if prefix.eq_ignore_ascii_case("spark") => rest,
-        _ => written,
-    }
-}
-
 fn flatten_spark(root: &mut Node, mistakes: &Mistakes) {
     let Some(spark) = root.get_mut("spark").filter(|spark| spark.is_table()) else {
         return;
     };
     let mut seen = HashSet::new();
     let entries = spark.flattened().into_iter().map(|entry| {
-        let key = spark_key(&entry.key);
+        let key = spark::short_name(&entry.key);
         if !seen.insert(key.to_lowercase()) {
             let message = format!("{} is set twice", quoted(key));
             mistakes.add(&entry.key_place, message, "keep one");

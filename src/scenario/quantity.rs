@@ -1,8 +1,9 @@
 //! What the number at a key measures, so that a sweep can count through a range and report plain numbers.
 
-use super::reader::{Keys, Kind, find_key};
+use super::kind::{Keys, Kind, find_key};
 use super::{key_path, keys};
-use crate::spark::{self, Settings, size_setting};
+use crate::spark::{self, size_setting};
+use crate::units;
 use crate::values::{self, Measure, ValueError};
 
 /// A key that holds a number.
@@ -27,15 +28,8 @@ impl<'a> Quantity<'a> {
 
     pub fn read(self, text: &str) -> Result<f64, ValueError> {
         let text = text.trim().trim_matches('"');
-        if spark::is_modelled(self.key) {
-            // Spark has its own unit for a bare number, and its own -1.
-            let mut settings = Settings::default();
-            settings
-                .set(self.key, text)
-                .map_err(|problem| ValueError::new(problem.message, problem.help))?;
-            if let Some(number) = settings.get(self.key) {
-                return Ok(number);
-            }
+        if let Some(number) = spark::number_at(self.key, text) {
+            return number;
         }
         match self.measure {
             Measure::Bytes => values::size(text),
@@ -49,11 +43,11 @@ impl<'a> Quantity<'a> {
     /// Text that the key accepts.
     pub fn write(self, number: f64) -> String {
         // Twelve digits drop what adding 0.1 three times leaves behind.
-        let number: f64 = format!("{number:.11e}")
-            .parse()
-            .ok()
-            .filter(|_| number < 1e9)
-            .unwrap_or(number);
+        let number = if number < 1e9 {
+            units::significant(number, 12)
+        } else {
+            number
+        };
         match self.measure {
             Measure::Bytes => size_setting(number.round()),
             Measure::Seconds => format!("{number}s"),

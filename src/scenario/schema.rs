@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::keys::{JOB, OPS};
-use super::reader::{Keys, Kind, first_spelling};
+use super::kind::{Keys, Kind, first_spelling};
 use crate::spark::modelled_keys;
 
 /// The schema, in draft 7, which the TOML editors support.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::diagnostics::{Diagnostics, Mistake, Mistakes};
-use super::document::{self, Node, Place};
+use super::document::{self, Node};
 use super::files::{self, Files};
 use super::overrides::{self, Override};
+use super::place::Place;
 use super::{Anchor, Scenario, key_path, keys, outline, read};
 use crate::limits::MAX_VARIANTS;
 use crate::model::Model;
@@ -170,7 +171,7 @@ impl Source {
     fn anchor(&self) -> Result<Arc<Anchor>, Diagnostics> {
         Ok(Arc::new(Anchor {
             as_written: self.read(&self.written.root)?,
-            observed: read::observed(&self.written.root),
+            observed: read::observed_in(&self.written.root),
             solved: OnceLock::new(),
             size: OnceLock::new(),
         }))
@@ -238,7 +239,7 @@ fn check_version(root: &Node) -> Result<(), Mistake> {
             ),
             "upgrade shufflecast; if Spark's version was meant, the key is `spark_version`",
         )),
-        Some(Ok(_)) => Ok(()),
+        Some(Ok(version)) if version >= 1.0 => Ok(()),
         _ => Err(Mistake::new(
             &node.place,
             "`version` is the version of the scenario language",

@@ -1,10 +1,6 @@
-//! The settings in force for one run: the user's, over the platform's, over Spark's own.
+//! The settings in force for one run, in the form that the model reads.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SparkVersion {
-    pub major: u32,
-    pub minor: u32,
-}
+use super::SparkVersion;
 
 /// What the planner and the engine read. Executor shapes are in `Cluster`.
 #[derive(Clone, Debug)]

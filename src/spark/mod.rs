@@ -4,6 +4,7 @@ mod conf;
 mod in_force;
 mod keys;
 mod value;
+mod version;
 
 use std::collections::BTreeMap;
 
@@ -11,9 +12,10 @@ pub use conf::*;
 pub(crate) use in_force::InForce;
 use value::Kind;
 pub use value::size_setting;
+pub use version::{SparkVersion, parse_version};
 
 use crate::notes::{Assumption, Problem, Weight};
-use crate::values::{Measure, quoted};
+use crate::values::{Measure, ValueError};
 
 /// The settings that a user made, checked and under their full names.
 #[derive(Clone, Debug, Default)]
@@ -89,38 +91,13 @@ pub fn modelled_keys() -> impl Iterator<Item = &'static str> {
     keys::all().map(|setting| setting.key.as_str())
 }
 
-/// Reads `spark_version`: "3.5", "4.1", "3.3.2-amzn-0". A bare "3" or "4" is the release that the model was checked on.
-pub fn parse_version(text: &str) -> Result<SparkVersion, Problem> {
-    let mut parts = text
-        .trim()
-        .trim_start_matches(['v', 'V'])
-        .split(['.', '-', '+'])
-        .map(str::parse::<u32>);
-    let (major, minor) = match (parts.next(), parts.next()) {
-        (Some(Ok(major @ 1..=4)), Some(Ok(minor))) => (major, minor),
-        (Some(Ok(3)), None) => (3, 5),
-        (Some(Ok(4)), None) => (4, 1),
-        _ => {
-            let message = format!("{} is not a Spark version from 1.0 to 4.x", quoted(text));
-            return Err(Problem::new(
-                "spark_version",
-                message,
-                r#"write it like "3.5" or "4.1": Spark's own version, not the platform's release"#,
-            ));
-        }
-    };
-    Ok(SparkVersion { major, minor })
-}
-
-impl std::fmt::Display for SparkVersion {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{}.{}", self.major, self.minor)
-    }
-}
-
-fn short_name(key: &str) -> &str {
+/// A key without `spark.`.
+pub(crate) fn short_name(key: &str) -> &str {
     let key = key.trim();
-    key.strip_prefix("spark.").unwrap_or(key)
+    match key.split_once('.') {
+        Some((prefix, rest)) if prefix.eq_ignore_ascii_case("spark") => rest,
+        _ => key,
+    }
 }
 
 /// What the number at a key measures. `None` for a key that holds no number, or that the model does not read.
@@ -132,4 +109,9 @@ pub(crate) fn measure(key: &str) -> Option<Measure> {
         Kind::Bytes | Kind::Mib | Kind::Size | Kind::Heap | Kind::Limit => Some(Measure::Bytes),
         Kind::Seconds | Kind::Milliseconds | Kind::Interval => Some(Measure::Seconds),
     }
+}
+
+/// A number as the key takes it, with Spark's unit for a bare one. `None` for a key that the model does not read.
+pub(crate) fn number_at(key: &str, text: &str) -> Option<Result<f64, ValueError>> {
+    Some(keys::modelled(short_name(key))?.kind.parse(text))
 }

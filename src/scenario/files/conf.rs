@@ -3,9 +3,9 @@
 use crate::limits::MAX_SETTINGS;
 use crate::notes::{Assumption, Weight};
 use crate::scenario::diagnostics::{Diagnostics, Mistake, Mistakes};
-use crate::scenario::document::{Entry, Node, Place};
-use crate::scenario::outline::spark_key;
-use crate::spark::Settings;
+use crate::scenario::document::{Entry, Node};
+use crate::scenario::place::Place;
+use crate::spark::{self, Settings};
 use crate::spelling::nearest;
 use crate::values::quoted;
 
@@ -169,7 +169,7 @@ fn read_property(line: &str, place: &Place, conf: &mut Conf) -> Result<(), Mista
 }
 
 fn set_property(key: &str, value: &str, place: Place, conf: &mut Conf) -> Result<(), Mistake> {
-    let name = spark_key(key);
+    let name = spark::short_name(key);
     if name.len() < key.len() {
         conf.set(name, value, place);
         return Ok(());

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use crate::limits::MAX_HOT_KEYS;
 use crate::scenario::diagnostics::Mistake;
-use crate::scenario::document::Place;
+use crate::scenario::place::Place;
 use crate::values::{self, quoted};
 
 /// A comma comes last, since it also separates thousands.

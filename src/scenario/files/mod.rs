@@ -14,10 +14,12 @@ pub use conf::Conf;
 pub use footers::Footers;
 
 use super::diagnostics::{Diagnostics, Mistake, Mistakes};
-use super::document::{self, Node, Place};
+use super::document::{self, Node};
 use super::key_path;
+use super::place::Place;
 use crate::limits::MAX_FILE_BYTES;
 use crate::model::Model;
+use crate::notes::Problem;
 use crate::units;
 use crate::values::ValueError;
 use counts::Counts;
@@ -151,7 +153,7 @@ fn unreadable(path: &Path, error: &std::io::Error) -> ValueError {
 fn text_at(path: &Path, named_at: Option<&Place>) -> Result<Place, Mistake> {
     let content = read_text(path).map_err(|error| Mistake::of_problem(error.at(""), named_at))?;
     let file = Place::file(&path.display().to_string(), &content, None);
-    file.check_length()?;
+    document::check_length(&file)?;
     Ok(file)
 }
 
@@ -163,7 +165,7 @@ pub fn read_model(path: &Path) -> Result<Model, Diagnostics> {
 fn overlay(file: &Place, base: &Model) -> Result<Model, Diagnostics> {
     let mistakes = Mistakes::default();
     let model = document::parse(file, &mistakes).and_then(|root| {
-        let locate = |problem: crate::notes::Problem| {
+        let locate = |problem: Problem| {
             let place = key_path::find(&root, &problem.key).map_or(&root.place, |node| &node.place);
             mistakes.push(Mistake::of_problem(problem, Some(place)));
         };

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use toml::de::DeValue;
 
 use crate::scenario::diagnostics::Mistake;
-use crate::scenario::document::{Node, Place, Text, check_nesting};
+use crate::scenario::document::{Node, check_length, check_nesting};
 use crate::scenario::key_path;
+use crate::scenario::place::{Place, Text};
 
 /// One `KEY=VALUE`, from `--set`, `--vary`, a variant or a fix. An empty value removes the key.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,7 +31,7 @@ impl Override {
             content: self.to_string(),
             folder: Some(PathBuf::new()),
         });
-        whole.check_length()?;
+        check_length(&whole)?;
         let key_place = whole.at(0..self.key.len());
         let depth = self.key.matches('.').count();
         check_nesting(depth, &key_place)?;

@@ -3,7 +3,7 @@
 use super::Edit;
 use crate::scenario::document::Node;
 use crate::scenario::keys;
-use crate::scenario::reader::find_key;
+use crate::scenario::kind::find_key;
 use crate::values;
 
 const BROADCAST_THRESHOLDS: [&str; 2] = [

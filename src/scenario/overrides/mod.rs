@@ -11,7 +11,8 @@ mod target;
 pub use argument::Override;
 
 use super::diagnostics::Mistakes;
-use super::document::{Node, Place};
+use super::document::Node;
+use super::place::Place;
 use super::{key_path, outline};
 use crate::limits::MAX_SETTINGS;
 

@@ -2,10 +2,12 @@
 
 use super::Edit;
 use crate::scenario::diagnostics::{Mistake, Mistakes};
-use crate::scenario::document::{Node, Place};
-use crate::scenario::reader::{Keys, Kind, find_key, unknown_key};
+use crate::scenario::document::Node;
+use crate::scenario::kind::{Keys, Kind, find_key};
+use crate::scenario::place::Place;
+use crate::scenario::reader::unknown_key;
 use crate::scenario::{keys, outline};
-use crate::spark::Settings;
+use crate::spark::{self, Settings};
 use crate::spelling::suggestion;
 use crate::values::quoted;
 
@@ -98,7 +100,7 @@ fn aim(root: &Node, edit: &mut Edit, read_now: &[String]) -> Result<(), Mistake>
         }
         ["spark", _, ..] => {
             let key = edit.path[1..].join(".");
-            let key = outline::spark_key(&key);
+            let key = spark::short_name(&key);
             if let Some(value) = edit.node.text().filter(|value| !value.is_empty())
                 && let Err(problem) = Settings::default().set(key, value)
             {

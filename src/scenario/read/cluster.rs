@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, above_zero};
+use super::Context;
 use crate::cluster::{self, ClusterSpec, CustomMachine, MachineSpec, Placement};
 use crate::model::Model;
 use crate::notes::{Assumption, Problem, Weight};
@@ -10,7 +10,7 @@ use crate::scenario::diagnostics::{Mistake, Mistakes};
 use crate::scenario::document::{Entry, Node};
 use crate::scenario::files::Conf;
 use crate::scenario::reader::{Name, Reader};
-use crate::scenario::{SingleNodeEngine, SingleNodeSpec, key_path, keys, outline};
+use crate::scenario::{SingleNodeEngine, SingleNodeSpec, key_path, keys};
 use crate::spark::{self, Settings, SparkVersion};
 use crate::values;
 
@@ -156,7 +156,7 @@ impl Stated {
             let mut settings = self.conf.as_ref()?.settings.iter();
             Some(
                 &settings
-                    .rfind(|entry| &*entry.key == outline::spark_key(key))?
+                    .rfind(|entry| &*entry.key == spark::short_name(key))?
                     .node,
             )
         };
@@ -238,9 +238,9 @@ fn machine(owner: &Reader, key: &str) -> Option<MachineSpec> {
     let table = Reader::new(node, "a machine", keys::CUSTOM_MACHINE, owner.mistakes)?;
     table.require("cores", "16");
     table.require("memory", "\"64g\"");
-    let (cores, memory_bytes) = (table.whole("cores"), above_zero(&table, "memory"));
+    let (cores, memory_bytes) = (table.whole("cores"), table.above_zero("memory"));
     Some(MachineSpec::Custom(CustomMachine {
-        disk_bytes: above_zero(&table, "disk"),
+        disk_bytes: table.above_zero("disk"),
         disk_bytes_per_s: table.number("disk_speed"),
         network_bytes_per_s: table.number("network"),
         usd_per_hour: table.number("price"),

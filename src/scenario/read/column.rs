@@ -3,7 +3,8 @@
 use super::Job;
 use crate::limits::MAX_HOT_KEYS;
 use crate::scenario::document::{Entry, Node};
-use crate::scenario::reader::{Kind, Reader, choose, first_spelling};
+use crate::scenario::kind::{Kind, choose, first_spelling};
+use crate::scenario::reader::Reader;
 use crate::scenario::{Column, ColumnId, ColumnType, HotKey, HotLoad, key_path, keys};
 use crate::spelling::suggestion;
 use crate::units;
@@ -67,7 +68,9 @@ impl Job<'_> {
             kind: kind.or(found.kind),
             length: reader.number("length").or(found.length),
             bytes: reader.number("size").or(found.bytes),
-            distinct: super::above_zero(reader, "distinct").or(found.distinct.filter(|_| !unique)),
+            distinct: reader
+                .above_zero("distinct")
+                .or(found.distinct.filter(|_| !unique)),
             unique,
             grows: reader.flag("grows").unwrap_or(unique),
             nulls: reader.number("nulls").unwrap_or(found.nulls),

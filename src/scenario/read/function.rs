@@ -1,11 +1,10 @@
 //! An aggregate's `functions`: `sum(amount) AS total`, `count(*)`, `count(distinct page_id)`, `sum(price * quantity)`.
 
-use super::Job;
+use super::{Job, step_key};
 use crate::notes::Weight;
-use crate::scenario::reader::{Name, Reader, choose};
-use crate::scenario::{
-    Column, ColumnId, ColumnType, Function, FunctionKind, Input, key_path, outline,
-};
+use crate::scenario::kind::choose;
+use crate::scenario::reader::{Name, Reader};
+use crate::scenario::{Column, ColumnId, ColumnType, Function, FunctionKind, Input, outline};
 use crate::spelling::suggestion;
 use crate::values::{ValueError, quoted};
 
@@ -89,10 +88,7 @@ impl Job<'_> {
         let counts = matches!(kind, FunctionKind::Count | FunctionKind::CountDistinct);
         let result = self.add_column(Column {
             name: call.result.to_owned(),
-            key: format!(
-                "steps.{}.functions",
-                key_path::part(outline::name_of(reader.node))
-            ),
+            key: step_key(outline::name_of(reader.node), "functions"),
             declared: true,
             kind: counts.then_some(ColumnType::Long),
             ..Column::default()

@@ -4,26 +4,32 @@
 mod cluster;
 mod column;
 mod function;
+mod join;
+mod measured;
 mod op;
 mod scope;
+mod sections;
 mod steps;
 mod table;
+mod union;
 
 pub(crate) use function::is_aggregate_function;
+pub use sections::observed_in;
 
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::diagnostics::{Mistake, Mistakes};
-use super::document::{Node, Place};
+use super::document::Node;
 use super::files::Files;
+use super::place::Place;
 use super::reader::Reader;
-use super::{Budget, Column, ColumnId, Fit, Input, Observed, Scenario, Step, Table, keys, outline};
+use super::{Column, ColumnId, Input, Scenario, Step, Table, key_path, keys, outline};
 use crate::limits::{MAX_COLUMNS, MAX_SETTINGS, MAX_STEPS, MAX_TABLES};
 use crate::model::Model;
-use crate::model::Multipliers;
-use crate::notes::Assumption;
+use crate::notes::{Assumption, Weight};
+use crate::spelling::suggestion;
 use crate::units;
 use crate::values::quoted;
 
@@ -56,7 +62,6 @@ struct Job<'a> {
 pub fn scenario(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<Scenario> {
     let top = Reader::new(root, "a scenario", keys::JOB, mistakes)?;
     mistakes.keep(check_counts(root))?;
-    top.number("version");
     top.entries("variants");
     top.text("model");
     let mut job = Job {
@@ -75,13 +80,13 @@ pub fn scenario(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<S
         job.read_table(entry);
     }
     job.read_steps(&top);
-    read_observed(&top);
+    sections::observed(&top);
     let name = top
         .text("name")
         .map_or_else(|| file_stem(root), str::to_owned);
     let runs_per_day = top.number("runs_per_day").unwrap_or(1.0);
-    let (budget, fit) = (budget(&top), top.table("fit").map(|fit| job_fit(&fit)));
-    let recorded = super::measured::read_recorded(&top);
+    let (budget, fit) = (sections::budget(&top), sections::job_fit(&top));
+    let recorded = sections::recorded(&top);
     let single_node = cluster::single_node(&top, context.model);
     let placement = cluster::placement(root, context, mistakes)?;
     job.assumptions.extend(placement.assumptions);
@@ -148,10 +153,29 @@ impl Job<'_> {
         }
     }
 
+    /// The remedy for a name that no table or earlier step has.
+    fn suggest_input(&self, name: &str) -> String {
+        let tables = self.tables.iter().map(|table| table.name.as_str());
+        let known = tables.chain(self.steps.iter().map(|step| step.name.as_str()));
+        suggestion(name, known, "the tables and earlier steps are")
+    }
+
+    /// Notes a guess about one key of the step being read.
+    fn assume(&mut self, step: &Reader, weight: Weight, key: &str, guess: &str) {
+        let name = outline::name_of(step.node);
+        let message = format!("step {name} {guess}");
+        self.assumptions
+            .push(Assumption::new(weight, step_key(name, key), message));
+    }
+
     fn add_column(&mut self, column: Column) -> ColumnId {
         self.columns.push(column);
         ColumnId(self.columns.len() - 1)
     }
+}
+
+fn step_key(step: &str, key: &str) -> String {
+    format!("steps.{}.{key}", key_path::part(step))
 }
 
 fn file_stem(root: &Node) -> String {
@@ -160,75 +184,4 @@ fn file_stem(root: &Node) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned()
-}
-
-/// `[observed]` of a tree that has been read without a mistake.
-pub fn observed(root: &Node) -> Observed {
-    let mistakes = Mistakes::default();
-    read_observed(&Reader::trusted(root, keys::JOB, &mistakes)).unwrap_or_default()
-}
-
-fn read_observed(top: &Reader) -> Option<Observed> {
-    let table = top.table("observed")?;
-    let observed = Observed {
-        runtime_s: above_zero(&table, "runtime"),
-        job_s: above_zero(&table, "job_time"),
-        shuffle_write_bytes: table.number("shuffle_write"),
-        disk_spill_bytes: table.number("disk_spill"),
-    };
-    if let (Some(runtime_s), Some(job_s)) = (observed.runtime_s, observed.job_s)
-        && job_s > runtime_s
-    {
-        let help = "`runtime` is the whole run, of which `job_time` is a part";
-        table.refuse("job_time", "`job_time` is longer than `runtime`", help);
-    }
-    Some(observed)
-}
-
-fn budget(top: &Reader) -> Budget {
-    let Some(table) = top.table("budget") else {
-        return Budget::default();
-    };
-    Budget {
-        deadline_s: above_zero(&table, "deadline"),
-        cost_usd: table.number("cost"),
-        shuffles: table.number("shuffles").map(|count| count as u64),
-        disk_spill_bytes: table.number("disk_spill"),
-        skew: table.number("skew"),
-        output_files: table.number("output_files").map(|count| count as u64),
-    }
-}
-
-fn job_fit(table: &Reader) -> Multipliers {
-    let factor = |key| table.number(key).unwrap_or(1.0);
-    Multipliers {
-        time: factor("time"),
-        shuffle: factor("shuffle"),
-        spill: factor("spill"),
-        overhead: factor("overhead"),
-        warmup: factor("warmup"),
-        driver: factor("driver"),
-        transfer: factor("transfer"),
-    }
-}
-
-/// The `fit` of a table or step.
-fn fit(owner: &Reader) -> Fit {
-    owner.table("fit").map_or_else(Fit::default, |table| Fit {
-        time: table.number("time"),
-        shuffle: table.number("shuffle"),
-        output: table.number("output"),
-    })
-}
-
-fn above_zero(table: &Reader, key: &str) -> Option<f64> {
-    let number = table.number(key)?;
-    if number == 0.0 {
-        table.refuse(
-            key,
-            format!("`{key}` cannot be zero"),
-            "give a value above zero",
-        );
-    }
-    (number > 0.0).then_some(number)
 }

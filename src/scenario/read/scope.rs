@@ -5,10 +5,10 @@
 
 use std::collections::HashSet;
 
-use super::{Job, check_count};
+use super::{Job, check_count, step_key};
 use crate::limits::MAX_COLUMNS;
 use crate::notes::{Assumption, Weight};
-use crate::scenario::reader::Name;
+use crate::scenario::reader::{Name, Reader};
 use crate::scenario::{Column, ColumnId, Input, JoinKind, Op, key_path};
 use crate::spelling::{is_slip, nearest, suggestion};
 use crate::values::quoted;
@@ -18,7 +18,7 @@ use crate::values::quoted;
 pub struct Scope {
     pub columns: Vec<ColumnId>,
     /// Where the `input` chain ends: a table, an aggregate, or a select that lists its columns.
-    head: Option<Input>,
+    pub head: Option<Input>,
     /// The tables and steps whose columns can still be seen.
     sources: HashSet<Input>,
     has_union: bool,
@@ -88,22 +88,6 @@ impl Job<'_> {
         columns.find(|id| self.columns[id.0].name.eq_ignore_ascii_case(name))
     }
 
-    /// The side of a join that a column's name points to: its input, unless only `with` can mean it.
-    pub(super) fn side_with_column(&self, name: &str, input: Input, with: Input) -> Input {
-        let owner = name
-            .split_once('.')
-            .and_then(|(source, _)| self.inputs.get(&source.to_lowercase()));
-        let has = |side| match owner {
-            Some(&owner) => self.is_upstream(owner, side),
-            None => self.named(&self.scope(side), name).is_some(),
-        };
-        if has(with) && !has(input) {
-            with
-        } else {
-            input
-        }
-    }
-
     /// Whether rows of `source` reach `input`.
     pub(super) fn is_upstream(&self, source: Input, input: Input) -> bool {
         let (mut pending, mut seen) = (vec![input], HashSet::new());
@@ -116,6 +100,33 @@ impl Job<'_> {
             }
         }
         false
+    }
+
+    /// The columns that a key names, each once. `None` if one of them is a mistake.
+    pub(super) fn columns_at(
+        &mut self,
+        reader: &Reader,
+        key: &str,
+        input: Option<Input>,
+    ) -> Option<Vec<ColumnId>> {
+        self.columns_named(reader.names(key), input)
+    }
+
+    pub(super) fn columns_named(
+        &mut self,
+        names: Vec<Name>,
+        input: Option<Input>,
+    ) -> Option<Vec<ColumnId>> {
+        let (mut columns, mut all_found) = (Vec::with_capacity(names.len()), true);
+        for name in names {
+            let text = without_direction(name.text);
+            match self.column_in(input?, Name { text, ..name }) {
+                Some(id) if columns.contains(&id) => {}
+                Some(id) => columns.push(id),
+                None => all_found = false,
+            }
+        }
+        all_found.then_some(columns)
     }
 
     /// The column that a name means in the rows of `input`. `None` after a mistake, here or upstream.
@@ -150,9 +161,7 @@ impl Job<'_> {
         let Some(&owner) = self.inputs.get(&source.to_lowercase()) else {
             let parent = self.named(scope, source);
             if parent.is_none() {
-                let tables = self.tables.iter().map(|table| table.name.as_str());
-                let known = tables.chain(self.steps.iter().map(|step| step.name.as_str()));
-                let help = suggestion(source, known, "the tables and earlier steps are");
+                let help = self.suggest_input(source);
                 let message = format!("there is no table or earlier step {}", quoted(source));
                 self.mistakes.add(name.place, message, help);
             }
@@ -280,7 +289,7 @@ impl Job<'_> {
         let result = aggregate.functions.first()?.result;
         let guess = Assumption::new(
             Weight::Minor,
-            format!("steps.{}.functions", key_path::part(&step.name)),
+            step_key(&step.name, "functions"),
             format!("{name} is the first result of {}", step.name),
         );
         if !self.assumptions.contains(&guess) {
@@ -298,50 +307,6 @@ impl Job<'_> {
                 (to.kind, to.length) = (kind, length);
             }
         }
-    }
-
-    /// Matches each union's columns by name. It goes last to first, since a later union can add columns to an earlier one.
-    pub(super) fn pair_unions(&mut self) {
-        for index in (0..self.steps.len()).rev() {
-            let step = &self.steps[index];
-            if let (Some(input), &Op::Union { with, .. }, true) =
-                (step.input, &step.op, step.enabled)
-            {
-                let pairs = self.pairs(input, with);
-                self.steps[index].op = Op::Union { with, pairs };
-            }
-        }
-    }
-
-    fn pairs(&mut self, left: Input, right: Input) -> Vec<(ColumnId, ColumnId)> {
-        let (left_scope, right_scope) = (self.scope(left), self.scope(right));
-        if let Some(Input::Table(_)) = left_scope.head {
-            for id in right_scope.columns.iter() {
-                let name = self.columns[id.0].name.clone();
-                if self.named(&self.scope(left), &name).is_none() {
-                    self.guess(&left_scope, &name);
-                }
-            }
-        }
-        let mut pairs = Vec::new();
-        for (position, id) in self.scope(left).columns.into_iter().enumerate() {
-            let name = self.columns[id.0].name.clone();
-            let scope = self.scope(right);
-            // Where the other side's columns are fixed, Spark's own rule applies: by position.
-            let partner = self.named(&scope, &name).or_else(|| match scope.head {
-                Some(Input::Table(_)) => self.guess(&scope, &name),
-                _ => scope
-                    .columns
-                    .get(position)
-                    .or(scope.columns.last())
-                    .copied(),
-            });
-            if let Some(partner) = partner {
-                self.share_type(id, partner);
-                pairs.push((id, self.mention(partner)));
-            }
-        }
-        pairs
     }
 
     /// An override that declares a column which no step reads has changed nothing, and is most likely a slip.
@@ -363,5 +328,17 @@ impl Job<'_> {
             );
             self.mistakes.add(place, message, help);
         }
+    }
+}
+
+/// The direction of a sort does not change its cost.
+fn without_direction(name: &str) -> &str {
+    match name.rsplit_once(' ') {
+        Some((column, word))
+            if word.eq_ignore_ascii_case("asc") || word.eq_ignore_ascii_case("desc") =>
+        {
+            column.trim_end()
+        }
+        _ => name,
     }
 }

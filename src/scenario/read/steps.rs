@@ -1,11 +1,13 @@
 //! `[[steps]]`: what every step has, and how steps connect.
 
-use super::{Job, fit};
+use super::Job;
+use super::sections::fit;
 use crate::limits::{MAX_CHAIN_STEPS, MAX_PLAN_STEPS};
 use crate::notes::{Assumption, Weight};
 use crate::scenario::document::{Node, Value};
+use crate::scenario::kind::{Keys, choose};
 use crate::scenario::reader::{Name, Reader};
-use crate::scenario::{Adds, Fit, Input, Op, Step, Write, key_path, keys, measured, outline};
+use crate::scenario::{Adds, Fit, Input, Op, Step, Write, key_path, keys, outline};
 use crate::spelling::suggestion;
 use crate::values::quoted;
 
@@ -57,23 +59,20 @@ impl Job<'_> {
     }
 
     fn step(&mut self, node: &Node) -> Option<Step> {
-        let (op, keys) = self.op_of(node)?;
-        let title = format!(
-            "{} `{op}` step",
-            if op.starts_with(['a', 'e']) {
-                "an"
-            } else {
-                "a"
-            }
-        );
+        let (op, keys) = self.op_and_keys(node)?;
+        let article = if op.starts_with(['a', 'e']) {
+            "an"
+        } else {
+            "a"
+        };
+        let title = format!("{article} `{op}` step");
         let reader = Reader::new(node, &title, keys, self.mistakes)?;
         reader.require("name", "\"totals\"");
         let name = reader.text("name").unwrap_or_default();
         let enabled = reader.flag("enabled").unwrap_or(true);
         let fit = fit(&reader);
         if op == "measured" {
-            let is_measured = |step: usize| matches!(self.steps[step].op, Op::Measured(_));
-            let measured = measured::read(&reader, &|name| self.find_input(name), &is_measured)?;
+            let measured = self.measured(&reader)?;
             let step = plain_step(name, None, Op::Measured(Box::new(measured)));
             return Some(Step {
                 enabled,
@@ -106,7 +105,7 @@ impl Job<'_> {
         })
     }
 
-    fn op_of(&self, step: &Node) -> Option<(&'static str, crate::scenario::reader::Keys)> {
+    fn op_and_keys(&self, step: &Node) -> Option<(&'static str, Keys)> {
         let word = step.get_text("op");
         let op = word.and_then(keys::op);
         if op.is_none() {
@@ -115,7 +114,7 @@ impl Job<'_> {
                 |word| format!("there is no op {}", quoted(word)),
             );
             let word = word.unwrap_or_default();
-            let help = match crate::scenario::reader::choose(word, &["read|scan|load|source"]) {
+            let help = match choose(word, &["read|scan|load|source"]) {
                 Some(_) => "reading is not a step: describe the data under [tables.NAME], and name it as a step's `input`".to_owned(),
                 None => suggestion(word, keys::op_names(), "the ops are"),
             };
@@ -182,14 +181,10 @@ impl Job<'_> {
                 format!("step {shown} comes later"),
                 "a step reads only earlier ones: move it up".to_owned(),
             ),
-            None => {
-                let tables = self.tables.iter().map(|table| table.name.as_str());
-                let known = tables.chain(self.steps.iter().map(|step| step.name.as_str()));
-                (
-                    format!("there is no table or step {shown}"),
-                    suggestion(name.text, known, "the tables and earlier steps are"),
-                )
-            }
+            None => (
+                format!("there is no table or step {shown}"),
+                self.suggest_input(name.text),
+            ),
         };
         self.mistakes.add(name.place, message, help);
         None

@@ -1,6 +1,7 @@
 //! `[tables.NAME]`.
 
-use super::{Job, fit};
+use super::Job;
+use super::sections::fit;
 use crate::limits::{MAX_BYTES, MAX_COUNT};
 use crate::notes::{Assumption, Weight};
 use crate::scenario::document::Entry;

@@ -1,0 +1,129 @@
+//! The keys of a `measured` step.
+
+use super::Job;
+use crate::scenario::document::Node;
+use crate::scenario::reader::{Name, Reader};
+use crate::scenario::{Follows, Input, Measured, MeasuredCache, Op, SlowTask};
+use crate::volumes::Volumes;
+
+impl Job<'_> {
+    /// `None` only after a mistake was reported.
+    pub(super) fn measured(&self, step: &Reader) -> Option<Measured> {
+        let steps = |key| self.earlier_steps(step, key);
+        let tasks = step.whole("tasks").unwrap_or(0);
+        let mut task_times_s = step.numbers("task_times");
+        task_times_s.sort_by(f64::total_cmp);
+        if tasks > 0 && step.items("task_times").is_empty() {
+            step.refuse(
+                "task_times",
+                "a step with tasks needs their times",
+                r#"add a line such as task_times = ["8s", "12s"]"#,
+            );
+            return None;
+        }
+        step.exclusive("tasks_follow", "tasks_like");
+        let slowest = step
+            .items("slowest")
+            .iter()
+            .filter_map(|node| slow_task(step, node));
+        Some(Measured {
+            does: step.text("does").map(str::to_owned),
+            inputs: steps("inputs"),
+            after: step.has("after").then(|| steps("after")),
+            gap_s: step.number("gap").unwrap_or(0.0),
+            tasks,
+            follows: steps("tasks_like")
+                .first()
+                .map_or_else(|| follows(step), |&like| Follows::Step(like)),
+            grows: step.flag("grows").unwrap_or(true),
+            task_times_s,
+            slowest: slowest.collect(),
+            slowest_first: step.flag("slowest_first").unwrap_or(false),
+            overhead_s: step.number("overhead").unwrap_or(0.0),
+            fetch_s: step.number("fetch").unwrap_or(0.0),
+            warmup_s: step.number("warmup").unwrap_or(0.0),
+            cold_jvm_s: step.number("cold_jvm"),
+            cpu_share: step.number("cpu").unwrap_or(1.0),
+            stall_s: step.number("stall").unwrap_or(0.0),
+            volumes: volumes(step),
+            cache: step.table("cache").map(|cache| {
+                cache.require("size", r#""4 GiB""#);
+                MeasuredCache {
+                    bytes: cache.number("size").unwrap_or(0.0),
+                    on_disk: cache.flag("disk").unwrap_or(false),
+                }
+            }),
+            reads_cache: steps("reads_cache"),
+            missed: step.number("missed").unwrap_or(0.0),
+        })
+    }
+
+    /// The earlier steps that a key names. Only `after` takes one that is not measured.
+    fn earlier_steps(&self, step: &Reader, key: &str) -> Vec<usize> {
+        let takes_any = key == "after";
+        let earlier = |name: Name| match self.find_input(name)? {
+            Input::Step(index) if takes_any || matches!(self.steps[index].op, Op::Measured(_)) => {
+                Some(index)
+            }
+            _ => {
+                let kind = if takes_any { "steps" } else { "measured steps" };
+                let message = format!("`{key}` takes {kind}");
+                self.mistakes
+                    .add(name.place, message, "name an earlier one");
+                None
+            }
+        };
+        step.names(key).into_iter().filter_map(earlier).collect()
+    }
+}
+
+fn follows(step: &Reader) -> Follows {
+    let (fill, bytes) = (step.number("fill"), step.number("file_size"));
+    match step.choice("tasks_follow") {
+        Some("input") => Follows::Input {
+            fill: fill.unwrap_or(1.0),
+        },
+        Some("files") => {
+            step.require("file_size", r#""20 GiB""#);
+            Follows::Files {
+                bytes: bytes.unwrap_or(0.0),
+            }
+        }
+        Some("partitions") => Follows::ShufflePartitions,
+        Some("coalescing") => Follows::Coalescing,
+        Some("cores") => Follows::Cores,
+        _ => Follows::Nothing,
+    }
+}
+
+fn slow_task<'a>(step: &Reader<'a>, node: &'a Node) -> Option<SlowTask> {
+    let task = step.table_in("slowest", node)?;
+    task.require("time", r#""90s""#);
+    Some(SlowTask {
+        at: task.number("at").unwrap_or(0.5),
+        hot: task.flag("hot").unwrap_or(false),
+        time_s: task.number("time")?,
+    })
+}
+
+fn volumes(step: &Reader) -> Volumes {
+    let (bytes, rows) = (step.table("bytes"), step.table("rows"));
+    let of = |table: &Option<Reader>, key| {
+        table
+            .as_ref()
+            .and_then(|table| table.number(key))
+            .unwrap_or(0.0)
+    };
+    Volumes {
+        input_bytes: of(&bytes, "input"),
+        input_records: of(&rows, "input"),
+        shuffle_read_bytes: of(&bytes, "shuffle_read"),
+        shuffle_read_records: of(&rows, "shuffle_read"),
+        shuffle_write_bytes: of(&bytes, "shuffle_write"),
+        shuffle_write_records: of(&rows, "shuffle_write"),
+        memory_spill_bytes: of(&bytes, "memory_spill"),
+        disk_spill_bytes: of(&bytes, "disk_spill"),
+        output_bytes: of(&bytes, "output"),
+        ..Volumes::default()
+    }
+}
