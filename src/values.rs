@@ -342,7 +342,7 @@ fn look_up<T: Copy>(table: &[(&[&str], T)], word: &str) -> Option<T> {
         .map(|&(_, value)| value)
 }
 
-fn strip_suffix_in_any_case<'a>(text: &'a str, suffix: &str) -> Option<&'a str> {
+pub(crate) fn strip_suffix_in_any_case<'a>(text: &'a str, suffix: &str) -> Option<&'a str> {
     let (start, end) = text.split_at_checked(text.len().checked_sub(suffix.len())?)?;
     end.eq_ignore_ascii_case(suffix).then_some(start)
 }

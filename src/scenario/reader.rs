@@ -34,6 +34,24 @@ pub struct Name<'a> {
     pub place: &'a Place,
 }
 
+impl Name<'_> {
+    /// The parts between commas that are outside brackets and backticks, trimmed; empty ones are dropped.
+    pub fn split_at_commas(self) -> impl Iterator<Item = Self> {
+        let (mut depth, mut in_backticks) = (0i32, false);
+        let parts = self.text.split(move |letter| {
+            match letter {
+                '(' | '[' => depth += 1,
+                ')' | ']' => depth -= 1,
+                '`' => in_backticks = !in_backticks,
+                _ => {}
+            }
+            letter == ',' && depth == 0 && !in_backticks
+        });
+        (parts.map(str::trim).filter(|part| !part.is_empty()))
+            .map(move |text| Self { text, ..self })
+    }
+}
+
 #[derive(Debug)]
 pub struct Reader<'a> {
     pub node: &'a Node,
@@ -178,22 +196,24 @@ impl<'a> Reader<'a> {
     }
 
     pub fn name(&self, key: &str) -> Option<Name<'a>> {
-        let node = self.get(key)?;
+        self.name_in(key, self.get(key)?)
+    }
+
+    pub fn name_in(&self, key: &str, node: &'a Node) -> Option<Name<'a>> {
         Some(Name {
             text: self.scalar(key, node)?.trim(),
             place: &node.place,
         })
     }
 
-    /// A list of names, or one text with commas between them.
+    /// A list of names, or one text with commas between them. An item of a list is one name, whatever it holds.
     pub fn names(&self, key: &str) -> Vec<Name<'a>> {
-        let mut names = Vec::new();
-        for item in self.items(key) {
-            let parts = split_at_commas(self.scalar(key, item).unwrap_or_default());
-            let place = &item.place;
-            names.extend(parts.map(|text| Name { text, place }));
+        let items = self.items(key).iter();
+        let names = items.filter_map(|item| self.name_in(key, item));
+        match self.get(key).and_then(Node::text) {
+            Some(_) => names.flat_map(Name::split_at_commas).collect(),
+            None => names.filter(|name| !name.text.is_empty()).collect(),
         }
-        names
     }
 
     /// The first spelling of the word chosen.
@@ -245,20 +265,4 @@ impl<'a> Reader<'a> {
         };
         Reader::new(node, &format!("`{key}`"), keys, self.mistakes)
     }
-}
-
-/// The parts of a text between commas that are outside brackets and backticks, trimmed; empty ones are dropped.
-pub fn split_at_commas(text: &str) -> impl Iterator<Item = &str> {
-    let (mut depth, mut in_backticks) = (0i32, false);
-    text.split(move |letter| {
-        match letter {
-            '(' | '[' => depth += 1,
-            ')' | ']' => depth -= 1,
-            '`' => in_backticks = !in_backticks,
-            _ => {}
-        }
-        letter == ',' && depth == 0 && !in_backticks
-    })
-    .map(str::trim)
-    .filter(|part| !part.is_empty())
 }

@@ -48,7 +48,8 @@ impl Job<'_> {
         input: Option<Input>,
         uses: &mut Vec<ColumnId>,
     ) -> Option<Vec<Function>> {
-        let mut written = reader.names("functions");
+        let items = reader.names("functions").into_iter();
+        let mut written: Vec<_> = items.flat_map(Name::split_at_commas).collect();
         if reader.get("functions").is_none() {
             self.assume(reader, Weight::Minor, "functions", "computes one sum");
             let place = &reader.node.place;
@@ -138,7 +139,7 @@ fn call(text: &str) -> Result<Call<'_>, ValueError> {
         )
     })?;
     let starts_with = |text: &str, word: &str| {
-        text.split_once(' ')
+        text.split_once(|letter| !is_name_letter(letter))
             .is_some_and(|(first, _)| first.eq_ignore_ascii_case(word))
     };
     let result = match alias {
@@ -157,9 +158,18 @@ fn call(text: &str) -> Result<Call<'_>, ValueError> {
         _ if starts_with(arguments, "distinct") => FunctionKind::CountDistinct,
         _ => kind,
     };
+    // PySpark takes a column's name as a string: `sum("amount")`.
+    let in_quotes = ['"', '\''].into_iter().find_map(|quote| {
+        let (name, _) = arguments.strip_prefix(quote)?.split_once(quote)?;
+        (name != "*").then_some(name)
+    });
+    let mut columns = column_names(arguments);
+    if columns.is_empty() {
+        columns.extend(in_quotes);
+    }
     Ok(Call {
         kind,
-        columns: column_names(arguments),
+        columns,
         result,
     })
 }

@@ -1,7 +1,9 @@
 //! The keys of a `join`, and which side each name in them means.
 
 use super::Job;
+use super::scope::can_be_a_name;
 use crate::notes::Weight;
+use crate::scenario::document::Node;
 use crate::scenario::reader::{Name, Reader};
 use crate::scenario::{ColumnId, Input, Join, JoinKind, JoinStrategy, Side};
 use crate::values::quoted;
@@ -35,7 +37,10 @@ impl Job<'_> {
         let (with, input) = (self.with(reader)?, input?);
         let on = self.join_keys(reader, input, with);
         for name in reader.names("uses") {
-            let side = self.side_with_column(name.text, input, with);
+            let side = match self.only_side_with(name.text, input, with) {
+                Some(Side::Right) => with,
+                _ => input,
+            };
             uses.extend(self.column_in(side, name));
         }
         match how {
@@ -75,35 +80,19 @@ impl Job<'_> {
         input: Input,
         with: Input,
     ) -> Vec<(ColumnId, ColumnId)> {
-        let by_name = reader
-            .get("on")
-            .map(|on| on.flattened())
-            .unwrap_or_default();
-        let mut keys = Vec::new();
-        for entry in &by_name {
-            let left = Name {
-                text: &entry.key,
-                place: &entry.key_place,
-            };
-            let right = reader.scalar("on", &entry.node);
-            keys.extend(right.map(|text| {
-                (
-                    left,
-                    Name {
-                        text,
-                        place: &entry.node.place,
-                    },
-                )
-            }));
-        }
-        if by_name.is_empty() {
-            keys.extend(
-                reader
-                    .names("on")
-                    .into_iter()
-                    .map(|name| self.both_sides(name, input)),
-            );
-        }
+        let by_name = reader.get("on").map(Node::flattened).unwrap_or_default();
+        let keys: Vec<(Name, Name)> = if by_name.is_empty() {
+            let names = reader.names("on").into_iter();
+            names
+                .map(|name| self.both_sides(name, input, with))
+                .collect()
+        } else {
+            let pairs = by_name.iter().filter_map(|entry| {
+                let (text, place) = (&*entry.key, &entry.key_place);
+                Some((Name { text, place }, reader.name_in("on", &entry.node)?))
+            });
+            pairs.collect()
+        };
         let mut pairs = Vec::new();
         for (left, right) in keys {
             let (left_scope, right_scope) = (self.scope(input), self.scope(with));
@@ -116,8 +105,8 @@ impl Job<'_> {
             {
                 continue;
             }
-            if let (Some(left), Some(right)) =
-                (self.column_in(input, left), self.column_in(with, right))
+            if let Some(left) = self.column_in(input, left)
+                && let Some(right) = self.column_in(with, right)
             {
                 self.share_type(left, right);
                 pairs.push((left, right));
@@ -126,33 +115,45 @@ impl Job<'_> {
         pairs
     }
 
-    /// The name on each side, from `id`, `customers.id` or `customer_id = id`.
-    fn both_sides<'a>(&self, name: Name<'a>, input: Input) -> (Name<'a>, Name<'a>) {
-        let owner = |text: &str| {
-            let (source, _) = text.split_once('.')?;
-            let source = *self.inputs.get(&source.to_lowercase())?;
-            Some(if self.is_upstream(source, input) {
-                Side::Left
-            } else {
-                Side::Right
-            })
+    /// The name on each side, from `id`, `customers.id` or `customer_id = id`, written either way round.
+    fn both_sides<'a>(&self, name: Name<'a>, input: Input, with: Input) -> (Name<'a>, Name<'a>) {
+        let equality = (name.text.split_once('='))
+            .map(|(one, other)| (one.trim(), other.trim_start_matches('=').trim()))
+            .filter(|&(one, other)| can_be_a_name(one) && can_be_a_name(other));
+        let (one, other) = equality.unwrap_or_else(|| {
+            let bare = self.owner(name.text).map_or(name.text, |(_, bare)| bare);
+            (name.text, bare)
+        });
+        let side = |text| self.only_side_with(text, input, with);
+        // A bare name that only `with` declares may be an undeclared column of the input too, unless the other name agrees.
+        let is_reversed = side(one) == Some(Side::Right)
+            && (self.owner(one).is_some() || side(other) == Some(Side::Left));
+        let (left, right) = if is_reversed {
+            (other, one)
+        } else {
+            (one, other)
         };
-        let (one, other) = match (name.text.split_once('='), name.text.split_once('.')) {
-            (Some((one, other)), _) => (one.trim(), other.trim_start_matches('=').trim()),
-            (None, Some((_, bare))) if owner(name.text).is_some() => (name.text, bare),
-            _ => (name.text, name.text),
+        let named = |text| Name { text, ..name };
+        (named(left), named(right))
+    }
+
+    /// The table or step of `customers.id`, and the rest of the name.
+    fn owner<'a>(&self, name: &'a str) -> Option<(Input, &'a str)> {
+        let (source, bare) = name.split_once('.')?;
+        Some((*self.inputs.get(&source.to_lowercase())?, bare))
+    }
+
+    /// `None` if both sides have the column, or neither.
+    fn only_side_with(&self, name: &str, input: Input, with: Input) -> Option<Side> {
+        let has = |side| match self.owner(name) {
+            Some((owner, _)) => self.is_upstream(owner, side),
+            None => self.named(&self.scope(side), name).is_some(),
         };
-        let (left, right) = match owner(one) {
-            Some(Side::Right) => (other, one),
-            _ => (one, other),
-        };
-        (
-            Name { text: left, ..name },
-            Name {
-                text: right,
-                ..name
-            },
-        )
+        match (has(input), has(with)) {
+            (true, false) => Some(Side::Left),
+            (false, true) => Some(Side::Right),
+            _ => None,
+        }
     }
 
     fn build_side(&self, reader: &Reader, input: Input, with: Input) -> Option<Side> {
@@ -173,22 +174,6 @@ impl Job<'_> {
                 );
                 None
             }
-        }
-    }
-
-    /// The side of a join that a column's name points to: its input, unless only `with` can mean it.
-    fn side_with_column(&self, name: &str, input: Input, with: Input) -> Input {
-        let owner = name
-            .split_once('.')
-            .and_then(|(source, _)| self.inputs.get(&source.to_lowercase()));
-        let has = |side| match owner {
-            Some(&owner) => self.is_upstream(owner, side),
-            None => self.named(&self.scope(side), name).is_some(),
-        };
-        if has(with) && !has(input) {
-            with
-        } else {
-            input
         }
     }
 }

@@ -159,7 +159,7 @@ impl Job<'_> {
             reader.get("columns").is_none() || names.iter().any(|name| name.text == "*");
         let is_added = |name: &Name| {
             let mut added = adds.columns.iter().map(|id| &self.columns[id.0].name);
-            added.any(|added| added.eq_ignore_ascii_case(name.text))
+            added.any(|added| added.eq_ignore_ascii_case(name.text.trim_matches('`')))
         };
         names.retain(|name| name.text != "*" && !is_added(name));
         let mut kept = self.columns_named(names, input)?;

@@ -1,7 +1,7 @@
 //! Which column a step means by a name.
 //!
 //! A name means the first visible column that has it, with a join's input before its `with`. A name that nothing has
-//! becomes a guessed column of the table at the head of the `input` chain, unless it looks like a slip.
+//! becomes a guessed column of the table at the head of the `input` chain, unless it looks like a slip or a condition.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,7 @@ use crate::notes::{Assumption, Weight};
 use crate::scenario::reader::{Name, Reader};
 use crate::scenario::{Column, ColumnId, Input, JoinKind, Op, key_path};
 use crate::spelling::{is_slip, nearest, suggestion};
-use crate::values::quoted;
+use crate::values::{quoted, strip_suffix_in_any_case};
 
 /// The columns that come out of a table or step.
 #[derive(Default)]
@@ -84,6 +84,7 @@ impl Job<'_> {
     }
 
     pub(super) fn named(&self, scope: &Scope, name: &str) -> Option<ColumnId> {
+        let name = name.trim_matches('`');
         let mut columns = scope.columns.iter().copied();
         columns.find(|id| self.columns[id.0].name.eq_ignore_ascii_case(name))
     }
@@ -132,14 +133,20 @@ impl Job<'_> {
     /// The column that a name means in the rows of `input`. `None` after a mistake, here or upstream.
     pub(super) fn column_in(&mut self, input: Input, name: Name) -> Option<ColumnId> {
         let scope = self.scope(input);
-        let text = name.text.trim_matches('`');
-        let id = match (self.named(&scope, text), name.text.split_once('.')) {
+        let id = match (self.named(&scope, name.text), name.text.split_once('.')) {
             (Some(id), _) => Some(id),
             _ if scope.is_broken => None,
+            _ if !can_be_a_name(name.text) => {
+                let message = format!("{} is not the name of one column", quoted(name.text));
+                let help =
+                    r#"name only the columns, as in ["day", "country"]; if it is one, declare it"#;
+                self.mistakes.add(name.place, message, help);
+                None
+            }
             (None, Some((source, rest))) if !name.text.starts_with('`') => {
                 self.qualified(input, &scope, source, Name { text: rest, ..name })
             }
-            _ => self.unknown(&scope, Name { text, ..name }),
+            _ => self.unknown(&scope, name),
         }?;
         Some(self.mention(id))
     }
@@ -203,6 +210,8 @@ impl Job<'_> {
     }
 
     fn unknown(&mut self, scope: &Scope, name: Name) -> Option<ColumnId> {
+        let text = name.text.trim_matches('`');
+        let name = Name { text, ..name };
         if self.refuse_slip(scope, name) {
             return None;
         }
@@ -331,14 +340,27 @@ impl Job<'_> {
     }
 }
 
+/// False for a list, a wildcard or a condition, which would else pass for a column that nobody declared. A call such as
+/// `to_date(at)` stands for a column.
+pub fn can_be_a_name(text: &str) -> bool {
+    let is_operator = |word: &str| {
+        let operators = ["and", "or", "between", "like", "null"];
+        operators.iter().any(|it| it.eq_ignore_ascii_case(word))
+    };
+    let head = text.split(['(', '`']).next().unwrap_or(text);
+    let tail = text.rsplit([')', '`']).next().unwrap_or(text);
+    let is_membership = strip_suffix_in_any_case(head.trim_end(), " in").is_some() && head != text;
+    !is_membership
+        && [head, tail].iter().all(|part| {
+            !part.contains([',', '*', '=', '<', '>', '!'])
+                && !part.split(' ').skip(1).any(is_operator)
+        })
+}
+
 /// The direction of a sort does not change its cost.
 fn without_direction(name: &str) -> &str {
-    match name.rsplit_once(' ') {
-        Some((column, word))
-            if word.eq_ignore_ascii_case("asc") || word.eq_ignore_ascii_case("desc") =>
-        {
-            column.trim_end()
-        }
-        _ => name,
-    }
+    let endings = [" nulls first", " nulls last", " asc", " desc"];
+    endings.iter().fold(name, |name, ending| {
+        strip_suffix_in_any_case(name, ending).map_or(name, str::trim_end)
+    })
 }

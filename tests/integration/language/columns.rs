@@ -39,8 +39,13 @@ fn join_keys_may_differ_in_name() {
         "customer_id = id",
         "customers.id == orders.customer_id",
         "{ orders.customer_id = id }",
+        "id = customer_id",
     ] {
-        let scenario = read(REVENUE, &[&format!("steps.join.on={on}")]);
+        let on_set = format!("steps.join.on={on}");
+        let scenario = read(
+            REVENUE,
+            &[&on_set, "tables.customers.columns.id.unique=true"],
+        );
         let Op::Join(Join { on: pairs, .. }) = &step(&scenario, "join").op else {
             panic!()
         };
@@ -188,5 +193,43 @@ fn types_go_by_sparks_names() {
             column(&scenario, "tables.orders.columns.amount").kind,
             Some(kind)
         );
+    }
+}
+
+#[test]
+fn an_item_of_a_list_is_one_name_even_with_a_comma() {
+    let job =
+        "tables.a = { size = '1g', columns.'user, id' = {} }\nsteps = [{ op = 'sort', by = 'k' }]";
+    for (by, names) in [
+        ("['user, id']", &["user, id"][..]),
+        ("`user, id`, k", &["user, id", "k"]),
+        (
+            "[k DESC NULLS LAST, to_date(at, 'y'), Order Date]",
+            &["k", "to_date(at, 'y')", "Order Date"],
+        ),
+    ] {
+        let scenario = read(job, &[&format!("steps.sort.by={by}")]);
+        let Op::Sort { by } = &scenario.steps[0].op else {
+            panic!()
+        };
+        let found: Vec<_> = by.iter().map(|&id| &scenario.column(id).name).collect();
+        assert_eq!(found, names);
+    }
+}
+
+#[test]
+fn a_condition_or_a_list_is_not_taken_for_an_undeclared_column() {
+    for set in [
+        "steps.filter.on=amount > 1.5",
+        "steps.filter.on=year(order_date) = 2024",
+        "steps.filter.on=amount is not null",
+        "steps.filter.on=store IN (1, 2)",
+        "steps.join.on=customer_id >= id",
+        "steps.join.on=customer_id = id AND day = since",
+        "steps.join.on=day between since and until",
+        "steps.aggregate.by=['order_date, store']",
+        "steps.aggregate.by=customers.*",
+    ] {
+        one_mistake(attempt(REVENUE, &[set]), &["not the name of one column"]);
     }
 }

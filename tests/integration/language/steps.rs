@@ -143,7 +143,7 @@ fn spark_keys_may_be_dotted_quoted_or_nested() {
 
 #[test]
 fn functions_are_read_as_sql_writes_them() {
-    let functions = "['count(*)', 'COUNT(DISTINCT page)', 'sum(price * cast(units as double)) AS total', 'percentile(price, 0.5)']";
+    let functions = "['count(*)', 'COUNT(DISTINCT page)', 'sum(price * cast(units as double)) AS total', 'percentile(price, 0.5)', 'count(distinct(page)), collect_set(\"tag\")', 'count(\"*\")']";
     let scenario = sound(with_steps(&format!(
         "{{ op = 'aggregate', input = 'a', functions = {functions} }}"
     )));
@@ -163,7 +163,10 @@ fn functions_are_read_as_sql_writes_them() {
             (Count, None),
             (CountDistinct, Some("page")),
             (Sum, Some("price")),
-            (Percentile, Some("price"))
+            (Percentile, Some("price")),
+            (CountDistinct, Some("page")),
+            (CollectSet, Some("tag")),
+            (Count, None)
         ]
     );
     assert_eq!(name(aggregate.functions[2].result), "total");
