@@ -42,9 +42,7 @@ pub fn complete_steps(root: &mut Node) {
         .map(str::to_lowercase)
         .collect();
     let first_input = implied_first_input(root).map(str::to_owned);
-    let Some(steps) = root.get_mut("steps").and_then(Node::items_mut) else {
-        return;
-    };
+    let steps = steps_mut(root);
     let mut last_numbers = HashMap::new();
     for step in steps.iter_mut().filter(|step| step.get("name").is_none()) {
         let written_op = step.get_text("op").unwrap_or("step");
@@ -71,13 +69,18 @@ fn implied_first_input(root: &Node) -> Option<&str> {
     if first.get("input").is_some() || op_of(first)? == "measured" {
         return None;
     }
-    let named: HashSet<String> = (steps.iter())
+    let named = inputs_named(steps);
+    only(table_names(root))
+        .or_else(|| only(table_names(root).filter(|name| !named.contains(&name.to_lowercase()))))
+}
+
+/// The tables and steps that these steps read by name, in lower case.
+pub fn inputs_named(steps: &[Node]) -> HashSet<String> {
+    (steps.iter())
         .flat_map(|step| [step.get_text("input"), step.get_text("with")])
         .flatten()
         .map(str::to_lowercase)
-        .collect();
-    only(table_names(root))
-        .or_else(|| only(table_names(root).filter(|name| !named.contains(&name.to_lowercase()))))
+        .collect()
 }
 
 fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
@@ -91,6 +94,11 @@ pub fn table_names(root: &Node) -> impl Iterator<Item = &str> {
 
 pub fn steps(root: &Node) -> &[Node] {
     root.get("steps").map_or(&[], Node::items)
+}
+
+pub fn steps_mut(root: &mut Node) -> &mut [Node] {
+    let steps = root.get_mut("steps").and_then(Node::items_mut);
+    steps.map_or(&mut [], Vec::as_mut_slice)
 }
 
 pub fn name_of(step: &Node) -> &str {

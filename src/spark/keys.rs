@@ -9,7 +9,6 @@ use super::value::Kind;
 use super::{SparkVersion, parse_version};
 use crate::embedded;
 use crate::spelling;
-use crate::values::ValueError;
 
 pub(super) struct Setting {
     pub key: String,
@@ -81,32 +80,31 @@ pub(super) fn modelled(name: &str) -> Option<&'static Setting> {
     BY_NAME.get(name).copied()
 }
 
-/// Accepts a key that the model does not read, if Spark or a vendor does.
-pub(super) fn check_ignored(name: &str) -> Result<(), ValueError> {
-    static IGNORED: LazyLock<Vec<&str>> = LazyLock::new(|| {
-        include_str!("../../models/spark-ignored.txt")
-            .lines()
-            .filter(|line| !line.starts_with('#'))
-            .flat_map(str::split_whitespace)
-            .collect()
-    });
+static IGNORED: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    include_str!("../../models/spark-ignored.txt")
+        .lines()
+        .filter(|line| !line.starts_with('#'))
+        .flat_map(str::split_whitespace)
+        .collect()
+});
+
+/// Whether the model, Spark or a vendor reads the key.
+pub(super) fn is_real(name: &str) -> bool {
     let covers = |known: &&str| {
         known
             .strip_suffix('*')
             .map_or(*known == name, |prefix| name.starts_with(prefix))
     };
-    if IGNORED.iter().any(covers) {
-        return Ok(());
-    }
+    modelled(name).is_some() || IGNORED.iter().any(covers)
+}
+
+/// The real key that one which is not real most likely stands for.
+pub(super) fn meant(name: &str) -> Option<&'static str> {
     let modelled = || all().map(|setting| setting.key.as_str());
-    let real = || {
-        modelled().chain(
-            IGNORED
-                .iter()
-                .copied()
-                .filter(|known| !known.ends_with('*')),
-        )
-    };
+    let ignored = IGNORED
+        .iter()
+        .copied()
+        .filter(|known| !known.ends_with('*'));
     // A key is often written without its first parts (`shuffle.partitions`) or its last (`sql.adaptive`).
     let shortened = |known: &&str| {
         known
@@ -114,9 +112,5 @@ pub(super) fn check_ignored(name: &str) -> Result<(), ValueError> {
             .is_some_and(|start| start.ends_with('.'))
             || known.strip_suffix(".enabled") == Some(name)
     };
-    let help = match spelling::nearest(name, real()).or_else(|| modelled().find(shortened)) {
-        Some(known) => format!("did you mean `spark.{known}`?"),
-        None => "remove it: a key of your own cannot change the prediction".to_owned(),
-    };
-    Err(ValueError::new("this is not a Spark setting", help))
+    spelling::nearest(name, modelled().chain(ignored)).or_else(|| modelled().find(shortened))
 }

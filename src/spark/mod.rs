@@ -40,7 +40,7 @@ impl Settings {
         let (name, value) = (short_name(key), value.trim());
         let full_name = || format!("spark.{name}");
         let Some(setting) = keys::modelled(name) else {
-            keys::check_ignored(name).map_err(|error| error.at(full_name()))?;
+            check_key(name)?;
             let message = format!("{} is ignored: the model does not read it", full_name());
             return Ok(Some(Assumption::new(Weight::Minor, full_name(), message)));
         };
@@ -79,6 +79,23 @@ impl Settings {
     pub fn local(&self) -> Option<Local> {
         self.local
     }
+}
+
+/// Refuses a key that neither Spark nor a vendor has.
+pub(crate) fn check_key(key: &str) -> Result<(), Problem> {
+    let name = short_name(key);
+    if keys::is_real(name) {
+        return Ok(());
+    }
+    let help = match keys::meant(name) {
+        Some(known) => format!("did you mean `spark.{known}`?"),
+        None => "remove it: a key of your own cannot change the prediction".to_owned(),
+    };
+    Err(Problem::new(
+        format!("spark.{name}"),
+        "this is not a Spark setting",
+        help,
+    ))
 }
 
 /// Whether the model reads this key, written with or without `spark.`.

@@ -94,11 +94,19 @@ impl<T> Cache<T> {
 
 /// Every path under a key that takes one.
 pub fn referenced_paths(node: &Node) -> Vec<PathBuf> {
-    let paths = |entry: &document::Entry| match &*entry.key {
-        "conf" | "counts" | "model" | "path" if entry.node.text().is_some() => {
-            path_of(&entry.node).into_iter().collect()
+    let paths = |entry: &document::Entry| -> Vec<PathBuf> {
+        // A variant may hold a whole dotted key in quotes.
+        match entry.key.rsplit('.').next() {
+            Some("conf" | "counts" | "model" | "path") if entry.node.text().is_some() => {
+                path_of(&entry.node).into_iter().collect()
+            }
+            _ => entry
+                .node
+                .items()
+                .iter()
+                .flat_map(referenced_paths)
+                .collect(),
         }
-        _ => referenced_paths(&entry.node),
     };
     node.entries().iter().flat_map(paths).collect()
 }

@@ -4,6 +4,7 @@ use super::Edit;
 use crate::scenario::document::Node;
 use crate::scenario::keys;
 use crate::scenario::kind::find_key;
+use crate::scenario::outline::steps_mut;
 use crate::values;
 
 const BROADCAST_THRESHOLDS: [&str; 2] = [
@@ -16,15 +17,11 @@ pub fn dependants(root: &mut Node, edits: &[Edit]) {
     resize_tables(root, edits);
     for edit in edits {
         match edit.parts()[..] {
-            ["spark", key]
-                if BROADCAST_THRESHOLDS
-                    .iter()
-                    .any(|one| one.eq_ignore_ascii_case(key)) =>
-            {
+            ["spark", key] if BROADCAST_THRESHOLDS.contains(&key) => {
                 steps_mut(root).iter_mut().for_each(unpin);
             }
             _ if edit.removes() => {}
-            ["spark", key] if key.eq_ignore_ascii_case("executor.instances") => {
+            ["spark", "executor.instances"] => {
                 free(root.get_mut("cluster"), &["nodes"]);
             }
             ["cluster", "nodes"] => free_executor_count(root, edit),
@@ -201,9 +198,4 @@ fn free(table: Option<&mut Node>, keys: &[&str]) {
 
 fn table_mut<'a>(root: &'a mut Node, name: &str) -> Option<&'a mut Node> {
     root.get_mut("tables")?.get_mut(name)
-}
-
-fn steps_mut(root: &mut Node) -> &mut [Node] {
-    let steps = root.get_mut("steps").and_then(Node::items_mut);
-    steps.map_or(&mut [], Vec::as_mut_slice)
 }

@@ -9,7 +9,13 @@ use crate::values::quoted;
 
 /// Inserts a step for each `after`, and takes those edits out. A step that cannot be inserted loses its other edits too.
 pub fn new_steps(root: &mut Node, edits: &mut Vec<Edit>, mistakes: &Mistakes) {
-    let is_after = |edit: &mut Edit| matches!(edit.parts()[..], ["steps", _, "after"]);
+    let steps = outline::steps(root);
+    // A measured step has an `after` of its own.
+    let is_measured = |name: &str| {
+        let step = outline::find_step(steps, name);
+        step.is_some_and(|step| outline::op_of(&steps[step]) == Some("measured"))
+    };
+    let is_after = |edit: &mut Edit| matches!(edit.parts()[..], ["steps", name, "after"] if !is_measured(name));
     let afters: Vec<Edit> = edits.extract_if(.., is_after).collect();
     for after in afters {
         let name = after.path[1].as_str();

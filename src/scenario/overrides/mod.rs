@@ -101,27 +101,23 @@ pub fn apply(root: &mut Node, mut edits: Vec<Edit>, mistakes: &Mistakes) {
         let message = format!("there are more overrides than the limit of {MAX_SETTINGS}");
         return mistakes.add(&extra.key_place, message, "write a scenario of its own");
     }
+    // The other edits name steps of the new list, so it goes in first.
+    if let Some(edit) = edits.extract_if(.., |edit| edit.path == ["steps"]).last() {
+        set_below(root, &edit.path, &edit);
+        outline::complete_steps(root);
+    }
     insert::new_steps(root, &mut edits, mistakes);
     let edits = target::checked(root, edits, mistakes);
     follow::dependants(root, &edits);
-    for edit in edits {
-        set(root, edit);
-    }
-}
-
-fn set(root: &mut Node, edit: Edit) {
-    let replaces_steps = edit.path == ["steps"];
-    let steps = |root| Node::get_mut(root, "steps").and_then(Node::items_mut);
-    match edit.step {
-        Some(step) => {
-            if let Some(steps) = steps(root) {
-                set_below(&mut steps[step], &edit.path[2..], &edit);
+    for edit in &edits {
+        match edit.step {
+            Some(step) => {
+                if let Some(step) = outline::steps_mut(root).get_mut(step) {
+                    set_below(step, &edit.path[2..], edit);
+                }
             }
+            None => set_below(root, &edit.path, edit),
         }
-        None => set_below(root, &edit.path, &edit),
-    }
-    if replaces_steps {
-        outline::complete_steps(root);
     }
 }
 

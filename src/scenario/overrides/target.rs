@@ -1,5 +1,7 @@
 //! Checks that each override's key names something, and spells it as the tree does.
 
+use std::collections::HashSet;
+
 use super::Edit;
 use crate::scenario::diagnostics::{Mistake, Mistakes};
 use crate::scenario::document::Node;
@@ -13,10 +15,12 @@ use crate::values::quoted;
 
 /// The edits whose keys are sound.
 pub fn checked(root: &Node, mut edits: Vec<Edit>, mistakes: &Mistakes) -> Vec<Edit> {
-    let read_now: Vec<String> = (edits.iter())
-        .filter(|edit| matches!(edit.parts()[..], ["steps", _, "input" | "with"] | ["steps"]))
-        .flat_map(|edit| inputs_named(&edit.node))
-        .collect();
+    let mut read_now = outline::inputs_named(outline::steps(root));
+    read_now.extend(
+        (edits.iter())
+            .filter(|edit| matches!(edit.parts()[..], ["steps", _, "input" | "with"]))
+            .filter_map(|edit| Some(edit.node.text()?.to_lowercase())),
+    );
     edits.retain_mut(|edit| mistakes.keep(aim(root, edit, &read_now)).is_some());
     let mut ops: Vec<(usize, Option<Keys>)> = Vec::new();
     for edit in &edits {
@@ -47,14 +51,8 @@ pub fn checked(root: &Node, mut edits: Vec<Edit>, mistakes: &Mistakes) -> Vec<Ed
     edits
 }
 
-fn inputs_named(node: &Node) -> Vec<String> {
-    let steps = node.items().iter();
-    let names = steps.flat_map(|step| [step.text(), step.get_text("input"), step.get_text("with")]);
-    names.flatten().map(str::to_lowercase).collect()
-}
-
-/// Finds the step, table, column or Spark key that an edit is for. `read_now` are the inputs that the layer names.
-fn aim(root: &Node, edit: &mut Edit, read_now: &[String]) -> Result<(), Mistake> {
+/// Finds the step, table, column or Spark key that an edit is for. A new table must be among those `read_now`.
+fn aim(root: &Node, edit: &mut Edit, read_now: &HashSet<String>) -> Result<(), Mistake> {
     let place = edit.key_place.clone();
     let refuse = |message: String, help: &str| Err(Mistake::new(&place, message, help));
     match edit.parts()[..] {
@@ -101,14 +99,17 @@ fn aim(root: &Node, edit: &mut Edit, read_now: &[String]) -> Result<(), Mistake>
         ["spark", _, ..] => {
             let key = edit.path[1..].join(".");
             let key = spark::short_name(&key);
-            if let Some(value) = edit.node.text().filter(|value| !value.is_empty())
-                && let Err(problem) = Settings::default().set(key, value)
-            {
-                let both = place.through(&edit.node.place);
-                return Err(Mistake::of_problem(problem, Some(&both)));
-            }
-            let key = respell(root.get("spark"), key).unwrap_or_else(|| key.to_owned());
-            edit.path = vec!["spark".to_owned(), key];
+            let is_written = root
+                .get("spark")
+                .is_some_and(|spark| spark.get(key).is_some());
+            let checked = match edit.node.text() {
+                Some("") if is_written => Ok(()),
+                Some("") | None => spark::check_key(key),
+                Some(value) => Settings::default().set(key, value).map(drop),
+            };
+            let both = place.through(&edit.node.place);
+            checked.map_err(|problem| Mistake::of_problem(problem, Some(&both)))?;
+            edit.path = vec!["spark".to_owned(), key.to_owned()];
             Ok(())
         }
         _ => Ok(()),

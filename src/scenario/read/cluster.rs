@@ -122,10 +122,7 @@ fn stated(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<Stated>
         conf: conf.clone(),
     };
     let own = top.entries("spark");
-    let is_hidden = |entry: &Entry| {
-        own.iter()
-            .any(|own| own.key.eq_ignore_ascii_case(&entry.key))
-    };
+    let is_hidden = |entry: &Entry| own.iter().any(|own| own.key == entry.key);
     let inherited = conf
         .iter()
         .flat_map(|conf| &conf.settings)

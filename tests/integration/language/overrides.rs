@@ -279,6 +279,7 @@ fn a_key_that_names_nothing_fails_before_anything_is_resolved() {
         ("nodes=3", "`cluster.nodes`"),
         ("sql.shuffle.partitions=3", "`spark.sql.shuffle.partitions`"),
         ("spark.sql.shufle.partitions=3", "sql.shuffle.partitions"),
+        ("spark.sql.shufle.partitions=", "sql.shuffle.partitions"),
         ("steps.jion.salt=3", "`join`"),
         ("steps.join.keep=3", "its keys are"),
         ("steps.kept.op=cache", "steps.kept.after"),
@@ -292,5 +293,44 @@ fn a_key_that_names_nothing_fails_before_anything_is_resolved() {
     one_mistake(
         attempt(REVENUE, &["tables.orders.columns.order_dat.distinct=90"]),
         &["order_date"],
+    );
+}
+
+#[test]
+fn overrides_beside_a_new_list_of_steps_are_for_the_new_steps() {
+    let steps = "steps=[{ op = join, input = orders, with = stores, on = store_id }]";
+    let scenario = read(
+        REVENUE,
+        &["steps.join.salt=4", steps, "tables.stores.size=1m"],
+    );
+    assert_eq!(join(&scenario).salt, 4);
+    assert_eq!(reads(&scenario, "join"), ["orders", "stores"]);
+    one_mistake(
+        attempt(
+            REVENUE,
+            &[
+                "steps=[{ op = count, input = orders }]",
+                "steps.write.format=csv",
+            ],
+        ),
+        &["no step `write`"],
+    );
+}
+
+#[test]
+fn a_measured_steps_own_after_can_be_overridden() {
+    let job =
+        "steps = [{ op = 'measured' }, { op = 'measured' }, { op = 'measured', name = 'last' }]";
+    let scenario = read(job, &["steps.last.after=measured"]);
+    assert!(matches!(&step(&scenario, "last").op, Op::Measured(it) if it.after == Some(vec![0])));
+}
+
+#[test]
+fn every_file_that_a_step_or_a_variant_refers_to_is_known() {
+    let job = "steps = [{ op = 'udf', adds.k.counts = 'k.csv' }]\ntables.a.size = '1g'\nvariants.local.'tables.a.path' = 'a.parquet'";
+    let folder = Folder::new();
+    assert_eq!(
+        sound(folder.source(job, "")).referenced_paths(),
+        ["k.csv", "a.parquet"].map(|name| folder.0.path().join(name))
     );
 }
