@@ -3,6 +3,7 @@
 mod conf;
 mod counts;
 mod footers;
+mod submit;
 
 use std::collections::HashMap;
 use std::fs::File;

@@ -45,6 +45,18 @@ fn defaults_and_commands_give_the_same_settings_however_they_were_saved() {
         COMMAND.replace("\\\n", "\\  \n"),
         COMMAND.replace("\\\n", "\n"),
         COMMAND.replace("\\\n", "\\ "),
+        COMMAND
+            .replace(
+                "$SPARK_HOME/bin/spark-submit",
+                "!spark-submit --num-executors 6",
+            )
+            .replace("  --num-executors 6", ""),
+        COMMAND.replace("memory 9G", "memory\u{a0}9G"),
+        COMMAND.replace(
+            "--verbose",
+            "$MORE_OPTIONS --driver-java-options --add-opens=a/b",
+        ),
+        COMMAND.replace("--verbose", "--conf spark.myapp.day=$DAY"),
     ];
     for text in pasted.iter().map(String::as_str).chain([DEFAULTS, COMMAND]) {
         for saved in [
@@ -84,6 +96,14 @@ fn options_after_the_application_are_its_own_and_are_pointed_out() {
 }
 
 #[test]
+fn a_variable_and_an_applications_own_key_are_pointed_out() {
+    let command = "spark-submit --conf spark.myapp.day=1 $OPTIONS job.py";
+    let scenario = sound(Folder::new().attempt(JOB, command));
+    assert!(guesses(&scenario, "`$OPTIONS` is not expanded"));
+    assert!(guesses(&scenario, "spark.myapp.day is ignored"));
+}
+
+#[test]
 fn a_mistake_points_into_the_conf_file() {
     for (text, words) in [
         ("\nspark.executor.cores four", &["side.txt:2:1", "four"][..]),
@@ -105,7 +125,17 @@ fn a_mistake_points_into_the_conf_file() {
             "spark-submit a.py\nspark-submit b.py",
             &["more than one command"],
         ),
+        (
+            "spark-submit --executors 4 job.py",
+            &["no option `--executors`"],
+        ),
+        (
+            "spark-submit --queue --num-executors 4 job.py",
+            &["`--queue` has no value"],
+        ),
+        ("spark.executor.core 4", &["`spark.executor.cores`"]),
         ("\n", &["no Spark setting"]),
+        ("# spark.executor.cores 4", &["no Spark setting"]),
         ("executor.cores 4", &["write spark.executor.cores"]),
         ("{ \"a\": 1 }", &["no Spark setting"]),
     ] {

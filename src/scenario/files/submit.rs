@@ -1,0 +1,185 @@
+//! A `spark-submit` command, as the properties that it sets.
+
+use crate::scenario::diagnostics::Mistake;
+use crate::scenario::place::Place;
+use crate::spelling::suggestion;
+use crate::values::quoted;
+
+/// The options of `spark-submit` that stand for a setting.
+const OPTIONS: [(&str, &str); 7] = [
+    ("--master", "master"),
+    ("--num-executors", "executor.instances"),
+    ("--executor-cores", "executor.cores"),
+    ("--executor-memory", "executor.memory"),
+    ("--total-executor-cores", "cores.max"),
+    ("--driver-memory", "driver.memory"),
+    ("--driver-cores", "driver.cores"),
+];
+
+/// Its options that take no value.
+const SWITCHES: &str = "--verbose -v --supervise --load-spark-defaults --silent -S";
+
+/// Its other options, and those of `spark-shell` and `spark-sql`, which change nothing that the model reads.
+const IGNORED: &str = "--archives --class --deploy-mode --driver-class-path --driver-default-class-path \
+    --driver-java-options --driver-library-path --exclude-packages --files --jars --keytab --name --packages --principal \
+    --proxy-user --py-files --queue --remote --repositories --database --define --hiveconf --hivevar -d -e -f -i -I";
+
+const LAUNCHERS: [&str; 6] = [
+    "spark-submit",
+    "spark2-submit",
+    "spark3-submit",
+    "pyspark",
+    "spark-shell",
+    "spark-sql",
+];
+
+#[derive(Default)]
+pub struct Command {
+    /// Key and value, and where they stand. A later one wins.
+    pub properties: Vec<(String, String, Place)>,
+    /// What may hold settings that are not among them.
+    pub notes: Vec<String>,
+}
+
+/// What follows the launcher's name, if the line is a command.
+pub fn arguments(line: &str) -> Option<&str> {
+    if line.starts_with("--") {
+        return Some(line);
+    }
+    // A notebook runs a command that starts with `!`.
+    let line = line.trim_start_matches('!');
+    let mut rest = line;
+    while !rest.is_empty() && !line.starts_with("spark.") {
+        let (word, tail) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+        let program = word
+            .trim_matches(['"', '\''])
+            .rsplit(['/', '\\'])
+            .next()
+            .unwrap_or_default();
+        let is_first = rest.len() == line.len();
+        rest = tail.trim_start();
+        // `pip install pyspark` and `echo spark-submit failed` are no commands.
+        if LAUNCHERS.contains(&program.trim_end_matches(".cmd"))
+            && (is_first || rest.starts_with('-'))
+        {
+            return Some(rest);
+        }
+    }
+    None
+}
+
+/// `line` is where the whole command stands.
+pub fn read(arguments: &str, line: &Place) -> Result<Command, Mistake> {
+    let words = words(arguments, line)?;
+    let mut words = words.iter().map(String::as_str);
+    let (mut command, mut by_option) = (Command::default(), Vec::new());
+    while let Some(word) = words.next() {
+        if is_among(SWITCHES, word) {
+            continue;
+        }
+        if !word.starts_with('-') {
+            let late = words.clone().find_map(setting_option);
+            // A variable that is no path, and that more follows, may hold options as well as the application.
+            if word.starts_with(['$', '%']) && !word.contains(['.', '/']) && words.len() > 0 {
+                let note = format!(
+                    "{} is not expanded, so any settings in it are missing",
+                    quoted(word)
+                );
+                command.notes.push(note);
+                if late.is_some() {
+                    continue;
+                }
+            }
+            command.notes.extend(late.map(|late| {
+                format!(
+                    "{late} and all else after {} goes to the application, not to Spark",
+                    quoted(word)
+                )
+            }));
+            break;
+        }
+        let (option, value) = match word.split_once('=') {
+            Some((option, value)) => (option, Some(value)),
+            None => (
+                word,
+                words
+                    .next()
+                    .filter(|next| !next.starts_with("--") || word == "--driver-java-options"),
+            ),
+        };
+        let refuse =
+            |text, message: String, help: &str| Mistake::new(&place_of(text, line), message, help);
+        let value = value.ok_or_else(|| {
+            refuse(
+                option,
+                format!("{} has no value", quoted(option)),
+                "write one after it",
+            )
+        });
+        match (option, OPTIONS.iter().find(|(name, _)| *name == option)) {
+            (_, Some((_, key))) => {
+                by_option.push((
+                    format!("spark.{key}"),
+                    value?.to_owned(),
+                    place_of(option, line),
+                ));
+            }
+            ("--conf" | "-c", _) => {
+                let pair = value?;
+                let (key, value) = pair.split_once('=').ok_or_else(|| {
+                    let help = "write --conf spark.executor.memory=8g, with no spaces around the =";
+                    refuse(pair, format!("{} is not KEY=VALUE", quoted(pair)), help)
+                })?;
+                let property = (key.trim().to_owned(), value.to_owned(), place_of(key, line));
+                command.properties.push(property);
+            }
+            ("--properties-file" | "--extra-properties-file", _) => {
+                command
+                    .notes
+                    .push(format!("the command's {option} is not read"));
+            }
+            _ if is_among(IGNORED, option) => {
+                value?;
+            }
+            _ => {
+                let help = suggestion(option, setting_options(), "its options for settings are");
+                let message = format!("spark-submit has no option {}", quoted(option));
+                return Err(refuse(option, message, &help));
+            }
+        }
+    }
+    // An option wins over `--conf`, wherever each stands.
+    command.properties.extend(by_option);
+    Ok(command)
+}
+
+fn words(arguments: &str, line: &Place) -> Result<Vec<String>, Mistake> {
+    if let Some(typeset) = arguments.matches(['“', '”', '‘', '’', '–', '—']).next() {
+        let message = "a word processor has changed the quotes or dashes of this command";
+        let help = "type them again as \", ' and --";
+        return Err(Mistake::new(&place_of(typeset, line), message, help));
+    }
+    // A command that was pasted may have no-break spaces, or its continuation marks all on one line.
+    let plain = arguments.replace('\u{a0}', " ").replace(" \\ ", " ");
+    shlex::split(&plain)
+        .ok_or_else(|| Mistake::new(line, "a quote in this command is never closed", "close it"))
+}
+
+/// Where a word last stands in the command; the whole of it, if quotes break the word up.
+fn place_of(word: &str, line: &Place) -> Place {
+    let found = line.text.content[line.span.clone()].rfind(word);
+    let start = found.map(|offset| line.span.start + offset);
+    start.map_or_else(|| line.clone(), |start| line.at(start..start + word.len()))
+}
+
+fn is_among(options: &str, word: &str) -> bool {
+    options.split(' ').any(|option| option == word)
+}
+
+fn setting_options<'a>() -> impl Iterator<Item = &'a str> {
+    OPTIONS.map(|(name, _)| name).into_iter().chain(["--conf"])
+}
+
+fn setting_option(word: &str) -> Option<&'static str> {
+    setting_options().find(|&option| word.split('=').next() == Some(option))
+}
