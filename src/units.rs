@@ -13,7 +13,8 @@ pub fn figure(value: f64) -> String {
         size if size >= 0.1 => 2,
         size => (1.0 - size.log10().floor()).min(12.0) as usize,
     };
-    let text = format!("{value:.decimals$}");
+    // Adding zero takes the sign off -0.0, which is what an empty sum gives.
+    let text = format!("{:.decimals$}", value + 0.0);
     if text.contains('.') {
         text.trim_end_matches('0').trim_end_matches('.').to_owned()
     } else {
@@ -112,7 +113,7 @@ mod tests {
     #[test]
     fn figures_take_the_unit_a_person_would_pick() {
         assert_eq!(bytes(1.5 * GIB), "1.5 GiB");
-        assert_eq!(bytes(0.0), "0 B");
+        assert_eq!(bytes(-0.0), "0 B");
         assert_eq!(count(8192.0), "8,192");
         assert_eq!(count(41.2e6), "41.2 million");
         assert_eq!(duration(252.0), "4.2 min");

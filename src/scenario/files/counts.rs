@@ -12,7 +12,10 @@ use crate::values::{self, quoted};
 const SEPARATORS: [u8; 4] = *b"\t;|,";
 /// The header is looked for among this many rows.
 const FIRST_ROWS: usize = 50;
-const NULLS: [&str; 8] = ["", "null", "\\n", "none", "nan", "<na>", "(null)", "<null>"];
+/// As tools print a null. Letter case counts, since `none` and `NONE` are common values.
+const NULLS: [&str; 12] = [
+    "", "null", "Null", "NULL", "\\N", "None", "NaN", "nan", "<NA>", "(null)", "<null>", "[NULL]",
+];
 
 #[derive(Debug, Default)]
 pub struct Counts {
@@ -286,7 +289,7 @@ fn tally(listed: Vec<(&str, f64)>) -> Counts {
     let mut positions = HashMap::new();
     for (key, rows) in listed {
         counts.rows += rows;
-        if NULLS.iter().any(|null| null.eq_ignore_ascii_case(key)) {
+        if NULLS.contains(&key) {
             counts.null_rows += rows;
         } else if key.ends_with("...") {
             counts.heaviest.push((None, rows));

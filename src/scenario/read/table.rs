@@ -46,6 +46,8 @@ impl Job<'_> {
                 self.assumptions.push(guess);
             }
         }
+        // A file holds at least one row group, however far an override has shrunk the table.
+        table.row_groups = (table.row_groups).map(|groups| groups.max(table.files.unwrap_or(1)));
         let sources = ["size", "rows", "uncompressed_size", "file_sizes", "path"];
         if !sources.iter().any(|key| reader.has(key)) {
             self.mistakes.add(
@@ -116,8 +118,6 @@ fn stated(reader: &Reader, job_scale: f64) -> Table {
     if reader.get("file_sizes").is_some() && reader.mistakes.count() == mistakes_before {
         total_file_sizes(reader, &mut table);
     }
-    // A file holds at least one row group, however far an override has shrunk the table.
-    table.row_groups = (table.row_groups).map(|groups| groups.max(table.files.unwrap_or(1)));
     table
 }
 

@@ -76,6 +76,15 @@ fn a_list_that_covers_the_table_has_no_tail_and_follows_its_rows() {
 }
 
 #[test]
+fn the_word_none_is_a_key() {
+    let scenario = sound(Folder::new().attempt(JOB, "customer,count\nnone,9M\nNULL,5M"));
+    assert_eq!(
+        keys(&scenario),
+        (vec![(Some("none"), HotLoad::Rows(9e6))], 0.05)
+    );
+}
+
+#[test]
 fn keys_that_show_cut_short_stay_apart() {
     let scenario = sound(Folder::new().attempt(
         JOB,
