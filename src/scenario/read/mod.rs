@@ -45,6 +45,7 @@ pub struct Context<'a> {
 struct Job<'a> {
     root: &'a Node,
     files: &'a Files,
+    model: &'a Model,
     mistakes: &'a Mistakes,
     scale: f64,
     tables: Vec<Table>,
@@ -67,6 +68,7 @@ pub fn scenario(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<S
     let mut job = Job {
         root,
         files: context.files,
+        model: context.model,
         mistakes,
         scale: top.number("scale").unwrap_or(1.0),
         tables: Vec::new(),

@@ -8,6 +8,7 @@ use crate::scenario::{
     Adds, Aggregate, CacheLevel, ColumnId, ColumnType, FilterRule, Input, Op, UdfKind, Write,
     outline,
 };
+use crate::units;
 
 impl Job<'_> {
     /// `uses` gains the columns that a join names, and those that an aggregate's expressions read.
@@ -119,8 +120,10 @@ impl Job<'_> {
             (None, Some("hot")) => FilterRule::DropHot,
             (None, Some(_)) => FilterRule::DropNulls,
             (None, None) => {
-                self.assume(reader, Weight::Major, "keep", "keeps half of its rows");
-                FilterRule::Keep(0.5)
+                let share = self.model.constants.guess.filter_share.min(1.0);
+                let guess = format!("keeps {} of its rows", units::percent(share));
+                self.assume(reader, Weight::Major, "keep", &guess);
+                FilterRule::Keep(share)
             }
         }
     }
