@@ -36,26 +36,13 @@ pub(super) enum Kind {
 impl Kind {
     /// Bytes, seconds, a plain number, or 0 and 1 for a switch and for whether a codec is zstd.
     pub fn parse(self, text: &str) -> Result<f64, ValueError> {
-        let bare = || {
-            values::number(text)
-                .ok()
-                .filter(|_| text.ends_with(|last: char| last.is_ascii_digit()))
+        let with_unit = |unit: &str| {
+            let is_bare =
+                values::number(text).is_ok() && text.ends_with(|last: char| last.is_ascii_digit());
+            [text, if is_bare { unit } else { "" }].concat()
         };
-        let size = |unit: &str| {
-            if bare().is_some() {
-                values::size(&format!("{text}{unit}"))
-            } else {
-                values::size(text)
-            }
-            .map(f64::floor)
-        };
-        let time = |unit: &str| {
-            if bare().is_some() {
-                values::duration(&format!("{text}{unit}"))
-            } else {
-                values::duration(text)
-            }
-        };
+        let size = |unit| values::size(&with_unit(unit)).map(f64::floor);
+        let time = |unit| values::duration(&with_unit(unit));
         let number = match self {
             Self::Switch => f64::from(values::flag(text)?),
             Self::Count | Self::Whole => count(text)?,
@@ -71,7 +58,7 @@ impl Kind {
             Self::Bytes | Self::Size => size("b")?,
             Self::Mib => size("m")?,
             // Spark's own minimum-heap check reads a bare number as bytes, and refuses to start.
-            Self::Heap => values::size(text)?.floor(),
+            Self::Heap => size("")?,
             Self::Limit => match text.strip_prefix('-') {
                 Some(rest) => Self::Bytes.parse(rest).map(|bytes| -bytes.min(1.0))?,
                 None => size("b")?,

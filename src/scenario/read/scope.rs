@@ -138,8 +138,7 @@ impl Job<'_> {
             _ if scope.is_broken => None,
             _ if !can_be_a_name(name.text) => {
                 let message = format!("{} is not the name of one column", quoted(name.text));
-                let help =
-                    r#"name only the columns, as in ["day", "country"]; if it is one, declare it"#;
+                let help = r#"name only the columns, as in ["day", "country"], and none for a non-equi join; if it is one, declare it"#;
                 self.mistakes.add(name.place, message, help);
                 None
             }
