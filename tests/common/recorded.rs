@@ -16,6 +16,8 @@ pub struct Case {
     pub family: String,
     pub run: String,
     pub host: String,
+    /// Repeats are numbered across hosts.
+    pub repeat: u32,
     pub scenario: String,
     pub variant: Option<String>,
     pub warm: u8,
@@ -59,12 +61,12 @@ pub fn scenario(name: &str, variant: Option<&str>, overrides: &[Override]) -> Sc
     resolved.unwrap_or_else(|mistakes| panic!("{mistakes}"))
 }
 
-/// Each distinct run once, with the median of its repeats.
+/// Each distinct run once, with the median time and spill of its repeats, and all else from the first.
 pub fn cases() -> Vec<Case> {
     let medians = |repeats: Vec<Case>| Case {
         job_s: median(repeats.iter().map(|case| case.job_s)),
         disk_spill_bytes: median(repeats.iter().map(|case| case.disk_spill_bytes)),
-        ..repeats[0].clone()
+        ..repeats.into_iter().min_by_key(|case| case.repeat).unwrap()
     };
     grouped(table::<Case>("cases.csv"), |case| {
         format!("{} {} {}", case.family, case.run, case.host)
@@ -102,4 +104,13 @@ pub fn median(values: impl Iterator<Item = f64>) -> f64 {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     (values[values.len() / 2] + values[(values.len() - 1) / 2]) / 2.0
+}
+
+/// Anything but 0 is wholly wrong where the real figure is 0.
+pub fn error(simulated: f64, real: f64) -> f64 {
+    if real == 0.0 {
+        f64::from(simulated != 0.0)
+    } else {
+        (simulated / real - 1.0).abs()
+    }
 }

@@ -8,6 +8,7 @@ mod observations;
 mod parameters;
 #[path = "../common/recorded.rs"]
 mod recorded;
+mod stages;
 mod summary;
 
 use least_squares::Fit;

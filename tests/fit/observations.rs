@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use serde::Deserialize;
-use shufflecast::model::Model;
-use shufflecast::model::Multipliers;
+use shufflecast::model::{Model, Multipliers};
 use shufflecast::predict::{Options, Prediction, StageResult, predict};
 use shufflecast::scenario::Scenario;
 
 use crate::parameters::Parameters;
 use crate::recorded::{self, Case, REFERENCE_HOST, SingleNodeCase};
+use crate::stages::{Stage, TRIFLE_BYTES, pair_up};
 use crate::summary::Row;
 
 /// How closely a model could be expected to match one run's time, one stage's task time and one shuffle's bytes.
@@ -19,7 +18,6 @@ const BYTES_SIGMA: f64 = 0.06;
 const SINGLE_NODE_SIGMA: f64 = 0.12;
 /// Added to both sides of a ratio, so that trifles do not count.
 const TRIFLE_S: f64 = 0.3;
-const TRIFLE_BYTES: f64 = 1e6;
 /// What remains of warm-up and of the driver's time once the same query has run in the JVM.
 const WARM_SHARE: f64 = 0.1;
 
@@ -47,21 +45,6 @@ enum Real {
     SingleNode(SingleNodeCase),
 }
 
-#[derive(Clone, Debug, Deserialize)]
-struct Stage {
-    family: String,
-    run: String,
-    host: String,
-    repeat: u32,
-    in_query: u8,
-    tasks: f64,
-    start_s: f64,
-    task_ms_sum: f64,
-    input_records: f64,
-    shuffle_read_records: f64,
-    shuffle_write_bytes: f64,
-}
-
 pub fn load() -> Vec<Observation> {
     let stages: Vec<Stage> = recorded::table("stages.csv");
     let spark = |case: Case| {
@@ -84,12 +67,18 @@ pub fn load() -> Vec<Observation> {
                 &stage.host,
                 stage.repeat,
                 stage.in_query,
-            ) == (&case.family, &case.run, &case.host, 1, 1)
+            ) == (&case.family, &case.run, &case.host, case.repeat, 1)
         };
         let sketch = case.scenario.replace("described", "sketch");
         let sketch = (case.variant.is_none() && recorded::path(&sketch).exists())
             .then(|| Box::new(recorded::scenario(&sketch, None, &[])));
-        let stages = stages.iter().filter(own).cloned().collect();
+        let stages: Vec<Stage> = stages.iter().filter(own).cloned().collect();
+        assert!(
+            !stages.is_empty(),
+            "no stages of {}/{}",
+            case.family,
+            case.run
+        );
         Observation {
             family: case.family.clone(),
             scenario,
@@ -347,41 +336,4 @@ impl Observation {
             );
         }
     }
-}
-
-/// For each real stage, the unclaimed simulated one that is most like it in tasks, rows and bytes.
-fn pair_up<'a>(
-    stages: &'a [Stage],
-    prediction: &'a Prediction,
-) -> Vec<Option<(&'a Stage, &'a StageResult)>> {
-    let mut unclaimed: Vec<&StageResult> = prediction
-        .stages
-        .iter()
-        .filter(|stage| stage.role.in_query())
-        .collect();
-    let claim = |real: &'a Stage| {
-        let apart = |simulated: f64, real: f64, trifle: f64| {
-            ((simulated + trifle) / (real + trifle)).ln().abs()
-        };
-        let distance = |stage: &StageResult| {
-            // Spark counts a cache's batches as its input records, so the scan's rows count for little.
-            apart(stage.tasks as f64, real.tasks, 1.0)
-                + 0.1 * apart(stage.volumes.input_records, real.input_records, 1e4)
-                + apart(
-                    stage.volumes.shuffle_read_records,
-                    real.shuffle_read_records,
-                    1e4,
-                )
-                + apart(
-                    stage.volumes.shuffle_write_bytes,
-                    real.shuffle_write_bytes,
-                    TRIFLE_BYTES,
-                )
-        };
-        let nearest = (0..unclaimed.len()).min_by(|&left, &right| {
-            distance(unclaimed[left]).total_cmp(&distance(unclaimed[right]))
-        })?;
-        (distance(unclaimed[nearest]) < 3.0).then(|| (real, unclaimed.remove(nearest)))
-    };
-    stages.iter().map(claim).collect()
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use shufflecast::report::chart::{Accuracy, Chart, Group, Pair, Unit, accuracy};
 use shufflecast::units::percent;
 
-use crate::recorded::median;
+use crate::recorded::{error, median};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Row {
@@ -32,14 +32,6 @@ const GROUPS: [&str; 8] = [
     "single operators",
     "one machine",
 ];
-
-fn error(simulated: f64, real: f64) -> f64 {
-    if real == 0.0 {
-        f64::from(simulated != 0.0)
-    } else {
-        (simulated / real - 1.0).abs()
-    }
-}
 
 fn errors(rows: &[&Row], figure: fn(&Row) -> f64) -> String {
     let mut errors: Vec<f64> = rows
