@@ -7,8 +7,8 @@ use super::{Distribution, ratio};
 use crate::model::Guesses;
 use crate::scenario::{Column, ColumnId, ColumnType, HotLoad};
 
-/// Up to about this many values, a columnar file stores dictionary indices.
-const DICTIONARY_VALUES: f64 = 100_000.0;
+/// On disk no number takes more than its 8 bytes and a little framing.
+const WIDEST_NUMBER_BYTES: f64 = 8.5;
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -150,8 +150,9 @@ impl Field {
             .iter()
             .filter_map(|key| key.value.as_ref())
             .any(|text| text.parse::<f64>().is_err());
-        let looks_like_text =
-            column.length.is_some() || named_text || disk_bytes.is_some_and(|bytes| bytes > 8.5);
+        let looks_like_text = column.length.is_some()
+            || named_text
+            || disk_bytes.is_some_and(|bytes| bytes > WIDEST_NUMBER_BYTES);
         let kind = column.kind.unwrap_or(if looks_like_text {
             ColumnType::String
         } else {
@@ -178,8 +179,9 @@ impl Field {
             Some(ColumnType::Boolean) => 0.125,
             _ => guess.column_bytes.min(shape.nominal_bytes()),
         };
-        let in_dictionary =
-            knowledge == Knowledge::Stated && values.keys() <= DICTIONARY_VALUES && !values.unique;
+        let in_dictionary = knowledge == Knowledge::Stated
+            && values.keys() <= guess.dictionary_values
+            && !values.unique;
         let estimate = if in_dictionary {
             (values.keys() + 1.0).log2().ceil() / 8.0
         } else {

@@ -1,14 +1,13 @@
 //! A table with its gaps filled and its `scale` applied: bytes, rows, files and the width of every column.
 
-use super::{Field, Flow, Knowledge, Shape, ratio};
-use crate::data::Distribution;
-use crate::model::FormatConstants;
+use super::formats::{codec_factor, plain_factor};
+use super::{Distribution, Field, Flow, Knowledge, Shape, ratio};
 use crate::notes::{Assumption, Weight};
-use crate::scenario::{ColumnId, Compression, Format, Scenario, Table};
+use crate::scenario::{ColumnId, Compression, Scenario, Table};
 use crate::units::{self, MIB};
 
-/// Named columns that explain this much of a table are taken to be all of it.
-const WHOLE_TABLE: f64 = 0.7;
+/// Columns of stated size that explain this much of a table are all of it but for footers and rounding.
+const WHOLE_TABLE: f64 = 0.99;
 
 #[derive(Clone, Debug)]
 pub struct Layout {
@@ -34,12 +33,12 @@ impl Layout {
         let compression = table
             .compression
             .unwrap_or(table.format.usual_compression());
-        let as_text = disk_factor(table.format, Compression::None, &constants.format);
+        let as_text = plain_factor(table.format, &constants.format);
         let on_disk = match (table.bytes, table.uncompressed_bytes) {
             (Some(bytes), Some(uncompressed)) if bytes * uncompressed > 0.0 => {
                 as_text * bytes / uncompressed
             }
-            _ => disk_factor(table.format, compression, &constants.format),
+            _ => as_text * codec_factor(table.format, compression, &constants.format),
         };
         let stated_bytes = table.bytes.or(table
             .uncompressed_bytes
@@ -54,7 +53,7 @@ impl Layout {
             let named: f64 = describe(rows)
                 .iter()
                 .filter(|field| !sized(field))
-                .map(|field| field.shape.disk_bytes)
+                .map(|field| claim(scenario, table, field).0)
                 .sum();
             named.max(constants.guess.row_bytes) * on_disk
         };
@@ -162,6 +161,17 @@ impl Layout {
     }
 }
 
+/// A column's part of its table's row, on the scale of Snappy Parquet, and whether that is only an estimate.
+fn claim(scenario: &Scenario, table: &Table, field: &Field) -> (f64, bool) {
+    let (column, constants) = (scenario.column(field.id), &scenario.model.constants.format);
+    let is_stored = column.bytes.is_none() && !column.partitioned;
+    if is_stored && column.length.is_some() && field.shape.is_spelled_out(table.format) {
+        let plain_bytes = field.shape.plain_bytes(table.format, constants);
+        return (plain_bytes / plain_factor(table.format, constants), false);
+    }
+    (field.shape.disk_bytes, column.bytes.is_none())
+}
+
 /// Makes the columns add up to the table: by resizing those of unstated size, or by adding an unnamed remainder.
 fn share_out(
     scenario: &Scenario,
@@ -171,20 +181,22 @@ fn share_out(
     rows: f64,
 ) {
     let guess = &scenario.model.constants.guess;
-    let is_estimate = |field: &Field| scenario.column(field.id).bytes.is_none();
-    let named: f64 = fields.iter().map(|field| field.shape.disk_bytes).sum();
-    let estimated: f64 = fields
-        .iter()
-        .filter(|field| is_estimate(field))
-        .map(|field| field.shape.disk_bytes)
+    let claim = |field: &Field| claim(scenario, &scenario.tables[table], field);
+    let named: f64 = fields.iter().map(|field| claim(field).0).sum();
+    let estimated: f64 = (fields.iter().map(claim))
+        .filter_map(|(bytes, is_estimate)| is_estimate.then_some(bytes))
         .sum();
     let rest = row_bytes - named;
-    let enough = if estimated > 0.0 { WHOLE_TABLE } else { 0.99 };
+    let enough = if estimated > 0.0 {
+        guess.whole_table_share
+    } else {
+        WHOLE_TABLE
+    };
     if named >= enough * row_bytes && !fields.is_empty() {
         let factor = ratio(estimated + rest, estimated).max(0.0);
         fields
             .iter_mut()
-            .filter(|field| is_estimate(field))
+            .filter(|field| claim(field).1)
             .for_each(|field| field.shape.disk_bytes *= factor);
     } else {
         let columns = (rest / guess.column_bytes).round().max(1.0);
@@ -218,40 +230,4 @@ fn files(table: &Table, bytes: f64, directories: f64, usual_bytes: f64) -> Vec<(
         .iter()
         .map(|size| (size * table.scale / copies, copies as u64))
         .collect()
-}
-
-/// A table's size in this format and codec over its size as Snappy Parquet.
-pub fn disk_factor(format: Format, compression: Compression, constants: &FormatConstants) -> f64 {
-    let row_format = match format {
-        Format::Csv => constants.csv_factor,
-        Format::Json => constants.json_factor,
-        Format::Avro => constants.avro_factor,
-        _ => 1.0,
-    };
-    let codec = match (format.is_columnar(), compression) {
-        (true, Compression::None) => constants.plain_columnar_factor,
-        (true, Compression::Snappy | Compression::Lz4) | (false, Compression::None) => 1.0,
-        (true, _) => constants.strong_columnar_factor,
-        (false, Compression::Snappy | Compression::Lz4) => constants.fast_text_factor,
-        (false, _) => constants.strong_text_factor,
-    };
-    row_format * codec
-}
-
-impl Format {
-    pub fn is_columnar(self) -> bool {
-        !self.is_text() && self != Self::Avro
-    }
-
-    pub fn is_text(self) -> bool {
-        matches!(self, Self::Csv | Self::Json)
-    }
-
-    pub fn usual_compression(self) -> Compression {
-        if self.is_text() {
-            Compression::None
-        } else {
-            Compression::Snappy
-        }
-    }
 }

@@ -8,6 +8,7 @@ mod distinct_curve;
 mod distribution;
 mod field;
 mod flow;
+mod formats;
 mod hashing;
 mod join;
 mod join_keys;
@@ -21,7 +22,7 @@ pub use field::{Field, Knowledge, Shape};
 pub use flow::Flow;
 pub use hashing::in_partition;
 pub use join::Joined;
-pub use layout::{Layout, disk_factor};
+pub use layout::Layout;
 pub use loads::Load;
 pub use row_bytes::{Compressed, RowOrder};
 

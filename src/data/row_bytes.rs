@@ -1,8 +1,9 @@
 //! The width of a row in each of its forms: the planner's estimate, in memory, compressed, cached and on disk.
 
+use super::formats::codec_factor;
 use super::{Field, Flow, Knowledge, ratio};
-use crate::model::ShuffleConstants;
-use crate::scenario::{ColumnId, ColumnType};
+use crate::model::{FormatConstants, ShuffleConstants};
+use crate::scenario::{ColumnId, ColumnType, Compression, Format};
 use crate::units::KIB;
 
 /// `spark.sql.inMemoryColumnarStorage.batchSize`.
@@ -18,6 +19,8 @@ pub enum RowOrder<'a> {
         key: &'a [ColumnId],
         partitions: f64,
     },
+    /// Every so-manyth of a task's rows, which were sorted whole, so that equal rows are neighbours.
+    Dealt { partitions: f64 },
     /// Equal keys are neighbours, and each row carries its sort prefix.
     Sorted { key: &'a [ColumnId] },
 }
@@ -65,6 +68,17 @@ impl Flow {
         self.sum(|field| field.shape.disk_bytes)
     }
 
+    /// In a file of this format and codec.
+    pub fn file_bytes(
+        &self,
+        format: Format,
+        compression: Compression,
+        constants: &FormatConstants,
+    ) -> f64 {
+        self.sum(|field| field.shape.plain_bytes(format, constants))
+            * codec_factor(format, compression, constants)
+    }
+
     /// In Spark's cache, where a column takes a dictionary if that saves a fifth, and is otherwise raw.
     pub fn cached_bytes(&self) -> f64 {
         self.sum(|field| {
@@ -90,6 +104,10 @@ impl Flow {
         let window = (constants.window_kib * KIB / raw_bytes)
             .min(block_rows)
             .max(1.0);
+        let fresh_share = match order {
+            RowOrder::Dealt { partitions } => self.unrepeated_share(block_rows, partitions),
+            _ => 1.0,
+        };
         let mut result = Compressed {
             row_bytes: constants.row_bytes,
             key_bytes: 0.0,
@@ -125,10 +143,20 @@ impl Flow {
                 }
                 _ => cost(values.distinct(window) / window, values.entropy_bits()),
             };
-            result.row_bytes += field.shape.columns * bytes.max(0.0);
+            result.row_bytes += fresh_share * field.shape.columns * bytes.max(0.0);
         }
         result.row_bytes = result.row_bytes.min(raw_bytes);
         result
+    }
+
+    /// Of the rows dealt to one block, those that differ from the one before. Guessed values prove no repeat.
+    fn unrepeated_share(&self, block_rows: f64, partitions: f64) -> f64 {
+        let columns: Vec<ColumnId> = self.fields.iter().map(|field| field.id).collect();
+        if self.knowledge(&columns) == Knowledge::Guessed {
+            return 1.0;
+        }
+        let rows = self.key(&columns);
+        ratio(rows.distinct(block_rows * partitions), block_rows).min(1.0)
     }
 }
 

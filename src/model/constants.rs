@@ -58,11 +58,11 @@ section! { ShuffleConstants:
     row_bytes field_bytes varied_bits integer_factor double_bytes string_factor block_bytes window_kib zstd_factor
 }
 section! { Guesses:
-    row_bytes column_bytes string_length string_share string_ratio distinct dates file_mib row_group_mib sketch_bytes free_text_values hot_share
-    filter_share
+    row_bytes column_bytes string_length string_share string_ratio distinct dates file_mib row_group_mib sketch_bytes
+    free_text_values dictionary_values whole_table_share hot_share filter_share
 }
 section! { FormatConstants:
-    csv_factor json_factor avro_factor plain_columnar_factor strong_columnar_factor fast_text_factor
+    csv_factor json_factor json_name_bytes avro_factor plain_columnar_factor strong_columnar_factor fast_text_factor
     strong_text_factor request_mib skipped_gap_mib opening_requests
 }
 section! { MemoryConstants:

@@ -80,9 +80,12 @@ fn solve_time(
         ..Options::default()
     };
     let first = predict_with(scenario, start, &options)?;
-    // The time up to a failure is not that of the whole job.
-    if first.failure.is_some() {
-        return Ok(start);
+    if let Some(failure) = &first.failure {
+        return Err(Problem::new(
+            format!("observed.{key}"),
+            format!("the job as written would not finish: {}", failure.message),
+            "if the real run finished, correct the figures that this failure rests on; if it failed, remove this time",
+        ));
     }
     let lean = fixed_cost_lean(scenario, &first);
     let fit_at = |log: f64| {

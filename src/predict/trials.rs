@@ -21,8 +21,8 @@ use crate::units;
 pub const USUAL_TRIALS: u32 = 21;
 const SPOT_TRIALS: u32 = 101;
 const USUAL_TASKS_IN_ALL: f64 = 3e6;
-/// Each trial is repeated at further sizes of the model's error until a range rests on this many samples.
-/// Samples in all, and for each trial: with fewer, a p90 depends on which trial meets which error.
+/// Each trial is repeated at further sizes of the model's error, until there are this many samples in all and of each
+/// trial. With fewer, a p90 depends on which trial meets which error.
 const LEAST_SAMPLES: usize = 60;
 const SAMPLES_PER_TRIAL: usize = 10;
 

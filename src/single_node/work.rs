@@ -1,7 +1,7 @@
 //! What a job needs of a single-node engine, whatever the machine.
 
 use crate::billing::Requests;
-use crate::data::{Flow, disk_factor, ratio};
+use crate::data::{Flow, ratio};
 use crate::model::SingleNodeRates;
 use crate::planner::Stage;
 use crate::planner::logical::{Job, Kind, Node};
@@ -205,8 +205,7 @@ impl Work {
                     .unwrap_or(write.format.usual_compression());
                 let bytes = write.bytes.unwrap_or(
                     input.rows
-                        * input.disk_bytes()
-                        * disk_factor(write.format, compression, &costs.constants.format),
+                        * input.file_bytes(write.format, compression, &costs.constants.format),
                 );
                 self.storage_bytes += bytes;
                 self.requests.writes += (bytes / (costs.constants.format.request_mib * MIB)).ceil();

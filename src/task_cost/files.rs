@@ -1,7 +1,7 @@
 //! Reading and writing a table's files.
 
 use super::{Costs, MS, NS, Task};
-use crate::data::{Flow, Layout, disk_factor, ratio};
+use crate::data::{Flow, Layout, ratio};
 use crate::scenario::{Compression, Format};
 use crate::units::MIB;
 
@@ -33,8 +33,7 @@ impl Costs<'_> {
     /// CPU seconds to write one row.
     pub fn write_row_s(&self, format: Format, compression: Compression, flow: &Flow) -> f64 {
         let rates = &self.constants.cpu;
-        let plain_bytes =
-            flow.disk_bytes() * disk_factor(format, Compression::None, &self.constants.format);
+        let plain_bytes = flow.file_bytes(format, Compression::None, &self.constants.format);
         let deflating = (self.codec_byte_ns(compression) - rates.fast_codec_byte_ns).max(0.0)
             * rates.deflate_factor;
         let value_ns = if format.is_text() {
@@ -80,7 +79,7 @@ impl Costs<'_> {
         self.stream(task, bytes);
     }
 
-    /// Beyond a file's opening, each of `groups` row groups takes a request for each run of neighbouring columns that is
+    /// Beyond a file's opening, each row group takes a request for each run of neighbouring columns that is
     /// read. Spark 3 sends them one after another, and Spark 4 all at once.
     pub fn seek_columns(
         &self,

@@ -3,6 +3,16 @@
 use super::{Costs, NS, Task, US};
 use crate::data::{Compressed, Flow, RowOrder};
 
+/// CPU seconds to write a shuffle.
+pub struct WriteRates {
+    /// A record may hold many rows, as an object aggregate's does.
+    pub record_s: f64,
+    pub row_s: f64,
+    /// For each non-empty block, and for each task that writes any.
+    pub block_s: f64,
+    pub task_s: f64,
+}
+
 impl Costs<'_> {
     /// Whether maps keep a file open for each partition, and so neither sort nor spill.
     pub fn bypasses_sort(&self, partitions: usize) -> bool {
@@ -32,36 +42,33 @@ impl Costs<'_> {
         }
     }
 
-    /// CPU seconds to write: for each record, for each row's bytes, for each non-empty block, and for the task.
-    pub fn shuffle_write_s(&self, row_bytes: f64, partitions: usize) -> [f64; 4] {
+    pub fn shuffle_write_rates(&self, row_bytes: f64, partitions: usize) -> WriteRates {
         let rates = &self.constants.cpu;
-        let bytes_s = row_bytes * rates.shuffle_write_byte_ns * self.codec_factor() * NS;
+        let row_s = row_bytes * rates.shuffle_write_byte_ns * self.codec_factor() * NS;
         let width = partitions as f64;
         if self.bypasses_sort(partitions) {
-            let record_ns = rates.shuffle_write_row_ns + rates.shuffle_fanout_ns * width.log2();
-            [
-                record_ns * NS,
-                bytes_s,
-                rates.shuffle_write_block_us * US,
-                width * rates.shuffle_partition_us * US,
-            ]
+            WriteRates {
+                record_s: (rates.shuffle_write_row_ns + rates.shuffle_fanout_ns * width.log2())
+                    * NS,
+                row_s,
+                block_s: rates.shuffle_write_block_us * US,
+                task_s: width * rates.shuffle_partition_us * US,
+            }
         } else {
-            [
-                (rates.shuffle_write_row_ns + rates.shuffle_sort_row_ns) * NS,
-                bytes_s,
-                rates.shuffle_sorted_block_us * US,
-                0.0,
-            ]
+            WriteRates {
+                record_s: (rates.shuffle_write_row_ns + rates.shuffle_sort_row_ns) * NS,
+                row_s,
+                block_s: rates.shuffle_sorted_block_us * US,
+                task_s: 0.0,
+            }
         }
     }
 
-    /// CPU seconds to read: for each record, and for each row's bytes.
-    pub fn shuffle_read_s(&self, row_bytes: f64) -> [f64; 2] {
+    /// CPU seconds to read a row, which is this share of a record.
+    pub fn shuffle_read_row_s(&self, row_bytes: f64, records_a_row: f64) -> f64 {
         let rates = &self.constants.cpu;
-        [
-            rates.shuffle_read_row_ns * NS,
-            row_bytes * rates.shuffle_read_byte_ns * self.codec_factor() * NS,
-        ]
+        NS * (records_a_row * rates.shuffle_read_row_ns
+            + row_bytes * rates.shuffle_read_byte_ns * self.codec_factor())
     }
 
     /// Fetches `bytes` in `blocks` pieces: off some node's disk, and over the network unless it is this node.

@@ -17,6 +17,7 @@ mod observed;
 mod real_runs;
 #[path = "../common/recorded.rs"]
 mod recorded;
+mod row_sizes;
 mod scheduling;
 mod spark_rules;
 mod sql_import;

@@ -84,3 +84,12 @@ fn one_real_runtime_lets_a_sketch_predict_eight_times_the_data() {
         0.25,
     );
 }
+
+#[test]
+fn a_time_is_refused_for_a_job_that_would_not_finish() {
+    let collected = JOB.replace(r#"op = "write""#, r#"op = "collect""#);
+    let scenario = resolve(&format!("{collected}\n[observed]\njob_time = '30m'"), "");
+    let problem = predict(&scenario, &Options::default()).unwrap_err();
+    assert_eq!(problem.key, "observed.job_time");
+    assert!(problem.message.contains("maxResultSize"), "{problem}");
+}

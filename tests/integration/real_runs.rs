@@ -5,7 +5,7 @@ use shufflecast::predict::{Options, Prediction, predict};
 use shufflecast::scenario::Override;
 
 use crate::jobs::assert_near;
-use crate::recorded::{self, Case, REFERENCE_HOST, median};
+use crate::recorded::{self, Case, REFERENCE_HOST, error, median};
 
 fn simulate(scenario: &str, variant: Option<&str>, overrides: &[Override]) -> Prediction {
     predict(
@@ -31,14 +31,9 @@ fn runs(wanted: impl Fn(&Case) -> bool) -> Vec<(Case, Prediction)> {
 
 /// Sorted.
 fn errors(pairs: impl Iterator<Item = (f64, f64)>) -> Vec<f64> {
-    let error = |(simulated, real): (f64, f64)| {
-        if real == 0.0 {
-            f64::from(simulated != 0.0)
-        } else {
-            (simulated / real - 1.0).abs()
-        }
-    };
-    let mut errors: Vec<f64> = pairs.map(error).collect();
+    let mut errors: Vec<f64> = pairs
+        .map(|(simulated, real)| error(simulated, real))
+        .collect();
     errors.sort_by(f64::total_cmp);
     errors
 }
@@ -87,6 +82,16 @@ fn shuffle_bytes_are_close_to_sparks() {
     assert!(
         median(errors.iter().copied()) < 0.1 && p90(&errors) < 0.25,
         "{errors:?}"
+    );
+}
+
+#[test]
+fn equal_rows_that_are_sorted_before_they_are_dealt_compress_as_in_spark() {
+    let (case, prediction) = &runs(|case| case.run == "round_robin")[0];
+    assert_near(
+        prediction.volumes.shuffle_write_bytes,
+        case.shuffle_write_bytes,
+        0.5,
     );
 }
 

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{AggregateMethod, Aggregation, Operator, Physical, Planner};
+use super::{AggregateMethod, Aggregation, Operator, Physical, Planner, own_column, salt_field};
 use crate::data::{Distribution, Field, Flow, Knowledge, Shape, ratio};
 use crate::planner::logical::Node;
-use crate::scenario::{Aggregate, ColumnId, ColumnType, FunctionKind, Op};
+use crate::scenario::{Aggregate, ColumnId, ColumnType, Function, FunctionKind, Op};
 
 /// One grouping, from its input to its output.
 struct Grouping<'a> {
@@ -28,148 +28,110 @@ impl Planner<'_> {
         node: &Node,
         step: usize,
         aggregate: &Aggregate,
-        mut input: Physical,
+        input: Physical,
     ) -> Physical {
         let source = Rc::clone(&input.flow);
-        let has = |wanted: &[FunctionKind]| {
-            aggregate
-                .functions
-                .iter()
-                .any(|function| wanted.contains(&function.kind))
-        };
-        let argument = |function: &crate::scenario::Function| {
-            function.argument.and_then(|id| source.field(id))
-        };
-        let picks_text = (aggregate.functions.iter()).any(|function| {
-            function.kind == FunctionKind::Pick
-                && argument(function).is_some_and(|field| field.shape.is_variable())
-        });
-        let method = match picks_text {
-            _ if has(&[
-                FunctionKind::CollectList,
-                FunctionKind::CollectSet,
-                FunctionKind::Percentile,
-            ]) =>
-            {
-                AggregateMethod::Object
-            }
-            true => AggregateMethod::Sort,
-            false => AggregateMethod::Hash,
-        };
+        let method = method(aggregate, &source);
         let state = |with_distinct: bool| -> Vec<Field> {
-            let functions = aggregate
-                .functions
-                .iter()
-                .filter(|function| with_distinct || function.kind != FunctionKind::CountDistinct);
-            functions
+            (aggregate.functions.iter())
+                .filter(|function| with_distinct || function.kind != FunctionKind::CountDistinct)
                 .filter_map(|function| self.state_field(node, &source, function))
                 .collect()
         };
         let (early_state, state) = (state(false), state(true));
-        let mut counted: Vec<ColumnId> = (aggregate.functions.iter())
-            .filter(|function| function.kind == FunctionKind::CountDistinct)
-            .filter_map(|function| function.argument.filter(|id| !aggregate.by.contains(id)))
-            .collect();
+        let mut counted = arguments(aggregate, &[FunctionKind::CountDistinct]);
+        counted.retain(|id| !aggregate.by.contains(id));
         counted.sort();
         counted.dedup();
+        let is_direct = counted.is_empty() && aggregate.salt <= 1;
+        let input = match is_direct {
+            true => input,
+            false => self.finer_grouping(step, aggregate, counted, early_state, input),
+        };
+        let collected = arguments(
+            aggregate,
+            &[FunctionKind::CollectSet, FunctionKind::Percentile],
+        );
+        let repeats_merge = method == AggregateMethod::Object
+            && is_direct
+            && arguments(aggregate, &[FunctionKind::CollectList]).is_empty()
+            && source.knowledge(&collected) == Knowledge::Stated;
+        let grouping = Grouping {
+            step,
+            by: &aggregate.by,
+            groups: aggregate.groups,
+            sets: repeats_merge.then_some(collected),
+            functions: aggregate.functions.len(),
+            method,
+            state,
+            output: Rc::clone(&node.flow),
+            is_entry: is_direct,
+        };
+        self.grouping(input, grouping)
+    }
 
-        // A first, finer grouping: by the counted columns too, or by a salt.
-        let mut finer = Flow::clone(&source);
-        let mut extra = counted.clone();
+    /// A first grouping by more than the keys: by the columns whose distinct values are counted, or else by a salt.
+    fn finer_grouping(
+        &mut self,
+        step: usize,
+        aggregate: &Aggregate,
+        mut extra: Vec<ColumnId>,
+        state: Vec<Field>,
+        mut input: Physical,
+    ) -> Physical {
+        let source = Rc::clone(&input.flow);
         let with = |extra: &[ColumnId]| [&aggregate.by[..], extra].concat();
         let mut groups = None;
-        if counted.len() > 1 {
-            groups = Some(
-                counted
-                    .iter()
-                    .map(|&id| source.key(&with(&[id])).distinct(source.rows))
-                    .sum(),
-            );
-            finer = finer.repeated((counted.len() + usize::from(!early_state.is_empty())) as f64);
+        if extra.len() > 1 {
+            let pairs = |&id| source.key(&with(&[id])).distinct(source.rows);
+            groups = Some(extra.iter().map(pairs).sum());
+            let copies = extra.len() + usize::from(!state.is_empty());
+            let expanded = Flow::clone(&source).repeated(copies as f64);
             input = self.node(
                 Operator::Explode,
                 Some(step),
                 vec![input],
-                Rc::new(finer.clone()),
+                Rc::new(expanded),
             );
-        } else if counted.is_empty() && aggregate.salt > 1 {
-            extra.push(ColumnId(usize::MAX - step));
-            let values = Distribution::uniform(f64::from(aggregate.salt));
-            finer.fields.push(Field::made(
-                extra[0],
-                Shape::fixed(ColumnType::Int, 1.0),
-                values,
-                finer.rows,
-            ));
+        } else if extra.is_empty() {
+            let salt = salt_field(
+                step,
+                Distribution::uniform(aggregate.salt.into()),
+                source.rows,
+            );
+            extra.push(salt.id);
+            let mut salted = Flow::clone(&source);
+            salted.fields.push(salt);
             input = self.node(
                 Operator::Project { values: 1 },
                 Some(step),
                 vec![input],
-                Rc::new(finer.clone()),
+                Rc::new(salted),
             );
         }
-        let functions = aggregate.functions.len();
-        if !extra.is_empty() {
-            let by = with(&extra);
-            let mut output = finer.grouped(&by, groups).keeping(&by);
-            output.fields.extend(early_state.iter().cloned());
-            if method == AggregateMethod::Object {
-                output.rows = finer.rows;
-            }
-            let output = Rc::new(output);
-            input = self.grouping(
-                input,
-                Grouping {
-                    step,
-                    by: &by,
-                    groups,
-                    sets: None,
-                    functions,
-                    method,
-                    state: early_state,
-                    output,
-                    is_entry: true,
-                },
-            );
-        }
-        let collected: Vec<ColumnId> = (aggregate.functions.iter())
-            .filter(|function| {
-                matches!(
-                    function.kind,
-                    FunctionKind::CollectSet | FunctionKind::Percentile
-                )
-            })
-            .filter_map(|function| function.argument)
-            .collect();
-        let repeats_merge = method == AggregateMethod::Object
-            && extra.is_empty()
-            && !has(&[FunctionKind::CollectList]);
-        let sets = (repeats_merge && source.knowledge(&collected) == Knowledge::Stated)
-            .then_some(collected);
-        let (by, output) = (&aggregate.by[..], Rc::clone(&node.flow));
-        self.grouping(
-            input,
-            Grouping {
-                step,
-                by,
-                groups: aggregate.groups,
-                sets,
-                functions,
-                method,
-                state,
-                output,
-                is_entry: extra.is_empty(),
-            },
-        )
+        let (by, method) = (with(&extra), method(aggregate, &source));
+        let mut output = match method {
+            // Its rows stand for collected values, and a hot key still has all of its own.
+            AggregateMethod::Object => input.flow.keeping(&by),
+            _ => input.flow.grouped(&by, groups).keeping(&by),
+        };
+        output.fields.extend(state.iter().cloned());
+        let grouping = Grouping {
+            step,
+            by: &by,
+            groups,
+            sets: None,
+            functions: aggregate.functions.len(),
+            method,
+            state,
+            output: Rc::new(output),
+            is_entry: true,
+        };
+        self.grouping(input, grouping)
     }
 
     /// What a function shuffles for a group, or for an object aggregate, for each row of it.
-    fn state_field(
-        &self,
-        node: &Node,
-        source: &Flow,
-        function: &crate::scenario::Function,
-    ) -> Option<Field> {
+    fn state_field(&self, node: &Node, source: &Flow, function: &Function) -> Option<Field> {
         let argument = function.argument.and_then(|id| source.field(id));
         let result = || {
             let counter = || {
@@ -255,7 +217,7 @@ impl Planner<'_> {
 
     pub(super) fn count(&mut self, step: usize, input: Physical) -> Physical {
         let total = Field::made(
-            ColumnId(usize::MAX - step),
+            own_column(step),
             Shape::fixed(ColumnType::Long, 8.0),
             Distribution::unique(1.0),
             1.0,
@@ -343,4 +305,29 @@ impl Planner<'_> {
             ..self.node(operator(false), Some(step), vec![sorted], output)
         }
     }
+}
+
+/// Objects where a function keeps its values, a sort where a buffer has no fixed width, and otherwise a hash map.
+fn method(aggregate: &Aggregate, input: &Flow) -> AggregateMethod {
+    use FunctionKind::{CollectList, CollectSet, Percentile, Pick};
+    let keeps_values =
+        |function: &Function| matches!(function.kind, CollectList | CollectSet | Percentile);
+    let picked = arguments(aggregate, &[Pick]);
+    if aggregate.functions.iter().any(keeps_values) {
+        AggregateMethod::Object
+    } else if input
+        .fields_of(&picked)
+        .any(|field| field.shape.is_variable())
+    {
+        AggregateMethod::Sort
+    } else {
+        AggregateMethod::Hash
+    }
+}
+
+fn arguments(aggregate: &Aggregate, kinds: &[FunctionKind]) -> Vec<ColumnId> {
+    (aggregate.functions.iter())
+        .filter(|function| kinds.contains(&function.kind))
+        .filter_map(|function| function.argument)
+        .collect()
 }

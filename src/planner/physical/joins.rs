@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use super::join_selection::{Choice, can_broadcast, choose, smaller};
-use super::{JoinOperator, Operator, Origin, Partitioning, Physical, Planner};
-use crate::data::{Distribution, Field, Flow, Shape, ratio};
+use super::{
+    JoinOperator, Operator, Origin, Partitioning, Physical, Planner, own_column, salt_field,
+};
+use crate::data::{Distribution, Flow, ratio};
 use crate::planner::JoinMethod;
 use crate::planner::adaptive::join_switch;
 use crate::planner::logical::Node;
-use crate::scenario::{ColumnId, ColumnType, Join, JoinKind, JoinStrategy, Op, Side};
+use crate::scenario::{ColumnId, Join, JoinKind, JoinStrategy, Op, Side};
 
 impl Planner<'_> {
     pub(super) fn join(
@@ -153,7 +155,7 @@ impl Planner<'_> {
                 },
             ),
         };
-        let salt = ColumnId(usize::MAX - step);
+        let salt = own_column(step);
         operator.on.iter_mut().for_each(|on| on.push(salt));
         operator.integral_key = false;
         operator.keys[skewed] = Rc::new(key.salted(ways, join.salt_all_keys));
@@ -175,12 +177,7 @@ impl Planner<'_> {
             };
             let mut flow = Flow::clone(&input.flow).repeated(copies);
             let values = Distribution::uniform(ways).with_head(0.0, &[(None, 1.0 - share)]);
-            flow.fields.push(Field::made(
-                salt,
-                Shape::fixed(ColumnType::Int, 1.0),
-                values,
-                flow.rows,
-            ));
+            flow.fields.push(salt_field(step, values, flow.rows));
             self.node(operator, Some(step), vec![input], Rc::new(flow))
         })
     }

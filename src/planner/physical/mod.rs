@@ -12,8 +12,8 @@ use std::rc::Rc;
 pub use operator::*;
 
 use super::logical::{Kind, Node};
-use crate::data::{Flow, Layout};
-use crate::scenario::{ColumnId, FilterRule, Op, Scenario, UdfKind};
+use crate::data::{Distribution, Field, Flow, Layout, Shape};
+use crate::scenario::{ColumnId, ColumnType, FilterRule, Op, Scenario, UdfKind};
 
 pub struct Planner<'a> {
     scenario: &'a Scenario,
@@ -239,6 +239,20 @@ impl<'a> Planner<'a> {
             &self.scenario.conf,
         )
     }
+}
+
+/// The id of a column that the planner makes for a step, clear of all that the scenario names.
+fn own_column(step: usize) -> ColumnId {
+    ColumnId(usize::MAX - step)
+}
+
+fn salt_field(step: usize, values: Distribution, rows: f64) -> Field {
+    Field::made(
+        own_column(step),
+        Shape::fixed(ColumnType::Int, 1.0),
+        values,
+        rows,
+    )
 }
 
 /// The driver merges the tasks' rows of a limit that is collected, so no shuffle gathers them.

@@ -134,7 +134,7 @@ pub struct Aggregation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AggregateMethod {
     Hash,
-    /// Keeps objects on the heap that hold every value, or (as a share of the rows) only the distinct ones.
+    /// Keeps objects on the heap that hold every value, or every distinct one.
     Object,
     Sort,
 }

@@ -1,7 +1,7 @@
 //! Where rows leave the job: into files, or to the driver. Mirrors `FileFormatWriter`.
 
 use super::{Builder, CodeKind, Pipeline};
-use crate::data::{Flow, RowOrder, disk_factor, ratio};
+use crate::data::{Flow, RowOrder, ratio};
 use crate::planner::physical::Physical;
 use crate::scenario::Op;
 use crate::task_cost::NS;
@@ -20,8 +20,9 @@ impl Builder<'_> {
             .step
             .and_then(|step| self.scenario.steps[step].fit.output);
         let estimated_bytes = fit.unwrap_or(1.0)
-            * input.flow.disk_bytes()
-            * disk_factor(write.format, compression, &self.costs.constants.format);
+            * input
+                .flow
+                .file_bytes(write.format, compression, &self.costs.constants.format);
         let row_bytes = write
             .bytes
             .map_or(estimated_bytes, |bytes| ratio(bytes, pipeline.rows()));
@@ -71,8 +72,8 @@ impl Builder<'_> {
     /// Tasks compress their rows and send them, all through the driver's one link. Returns the bytes sent.
     pub(super) fn send_to_driver(&self, pipeline: &mut Pipeline, flow: &Flow) -> f64 {
         let cluster = &self.scenario.cluster;
-        let [record_s, bytes_s, ..] = self.costs.shuffle_write_s(flow.row_bytes(), 1);
-        pipeline.charge(record_s + bytes_s);
+        let rates = self.costs.shuffle_write_rates(flow.row_bytes(), 1);
+        pipeline.charge(rates.record_s + rates.row_s);
         let sent_bytes = pipeline.rows()
             * self
                 .costs

@@ -18,6 +18,12 @@ pub(super) struct Cached {
 }
 
 impl Builder<'_> {
+    /// What the caches filled so far hold in memory, over all executors.
+    pub(super) fn cached_bytes(&self) -> f64 {
+        let facts = self.caches.iter().map(|cached| &cached.fact);
+        facts.map(|fact| fact.bytes * fact.in_memory).sum()
+    }
+
     pub(super) fn cache(
         &mut self,
         node: &Physical,
@@ -77,13 +83,9 @@ impl Builder<'_> {
         let (flow, rates) = (&node.inputs[0].flow, &self.costs.constants.cpu);
         let (row_bytes, computed) = (flow.cached_bytes(), pipeline.tasks.clone());
         let bytes = pipeline.rows() * row_bytes;
-        let held_bytes: f64 = self
-            .caches
-            .iter()
-            .map(|cached| cached.fact.bytes * cached.fact.in_memory)
-            .sum();
-        let room_bytes =
-            self.memory().pool_bytes * f64::from(self.scenario.cluster.executors) - held_bytes;
+
+        let room_bytes = self.memory().pool_bytes * f64::from(self.scenario.cluster.executors)
+            - self.cached_bytes();
         let in_memory = if level == CacheLevel::DiskOnly {
             0.0
         } else {

@@ -201,14 +201,9 @@ impl<'a> Builder<'a> {
     }
 
     pub fn memory(&self) -> Memory {
-        let cached_bytes: f64 = self
-            .caches
-            .iter()
-            .map(|cached| cached.fact.bytes * cached.fact.in_memory)
-            .sum();
         Memory::of(
             &self.costs,
-            cached_bytes / f64::from(self.scenario.cluster.executors),
+            self.cached_bytes() / f64::from(self.scenario.cluster.executors),
         )
     }
 

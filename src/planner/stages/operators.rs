@@ -84,7 +84,7 @@ impl Builder<'_> {
                 pipeline.name("top rows");
             }
             Operator::Coalesce { partitions } => {
-                coalesce(pipeline, f64::from(*partitions));
+                coalesce(pipeline, *partitions);
                 pipeline.name("coalesce");
             }
             Operator::Write => self.write(pipeline, node),
@@ -220,31 +220,30 @@ fn keep_first_tasks(pipeline: &mut Pipeline, rows: f64) {
         .retain(|hazard| hazard.1.is_none_or(|task| task < pipeline.tasks.len()));
 }
 
-/// Each task takes over a run of the tasks that there were, with all their work.
-fn coalesce(pipeline: &mut Pipeline, partitions: f64) {
-    let before = pipeline.task_count();
-    if partitions >= before {
+/// Each task takes over a run of neighbouring tasks, with all their work. Mirrors `DefaultPartitionCoalescer`.
+fn coalesce(pipeline: &mut Pipeline, partitions: u32) {
+    let (before, after) = (pipeline.task_count() as u64, u64::from(partitions));
+    if after >= before {
         return;
     }
-    let mut mean = Task::default();
-    pipeline
-        .tasks
-        .iter()
-        .for_each(|task| mean.absorb(task, f64::from(task.count) / before));
-    let (each, longer) = ((before / partitions).floor(), before % partitions);
-    let runs = [(longer, each + 1.0), (partitions - longer, each)]
-        .into_iter()
-        .filter(|run| run.0 > 0.0);
-    let merged = |(count, members): (f64, f64)| {
-        let mut task = Task::default();
-        task.count = count as u32;
-        task.absorb(&mean, members);
-        task
-    };
-    pipeline.tasks = runs.map(merged).collect();
-    pipeline.slices = None;
-    pipeline
-        .hazards
-        .iter_mut()
-        .for_each(|hazard| hazard.1 = hazard.1.map(|_| 0));
+    let mut single = Task::default();
+    single.count = 1;
+    let mut merged = vec![single; partitions as usize];
+    // For each entry of the tasks that there were, the last new task to take any of it.
+    let mut heirs = Vec::new();
+    let (mut heir, mut placed) = (0, 0);
+    for task in &pipeline.tasks {
+        let end = placed + u64::from(task.count);
+        while placed < end {
+            heir = ((placed + 1) * after - 1) / before;
+            let taken = end.min((heir + 1) * before / after) - placed;
+            merged[heir as usize].absorb(task, taken as f64);
+            placed += taken;
+        }
+        heirs.push(heir as usize);
+    }
+    (pipeline.tasks, pipeline.slices) = (merged, None);
+    for (_, task) in &mut pipeline.hazards {
+        *task = task.and_then(|task| heirs.get(task).copied());
+    }
 }

@@ -166,6 +166,9 @@ impl Builder<'_> {
                 key: &exchange.keys,
                 partitions: filled,
             },
+            Scheme::RoundRobin if self.scenario.conf.sort_before_repartition => {
+                RowOrder::Dealt { partitions: filled }
+            }
             _ => RowOrder::Mixed,
         };
         let compressed = self.costs.compressed(&node.flow, order, block_rows);
@@ -190,9 +193,8 @@ impl Builder<'_> {
         filled: f64,
         [records_a_row, bytes_a_row]: [f64; 2],
     ) {
-        let [record_s, bytes_s, block_s, task_s] =
-            self.costs.shuffle_write_s(flow.row_bytes(), width);
-        pipeline.charge(records_a_row * record_s + bytes_s);
+        let rates = self.costs.shuffle_write_rates(flow.row_bytes(), width);
+        pipeline.charge(records_a_row * rates.record_s + rates.row_s);
         pipeline.runs(CodeKind::ShuffleWrite);
         let sorter = (!self.costs.bypasses_sort(width))
             .then(|| Structure::shuffle_sorter(flow.row_bytes(), bytes_a_row));
@@ -204,8 +206,8 @@ impl Builder<'_> {
             task.volumes.shuffle_write_records += task.rows * records_a_row;
             task.volumes.shuffle_write_bytes += task.rows * bytes_a_row;
             task.disk_bytes += task.rows * bytes_a_row;
-            task.fixed_s += f64::from(task.rows > 0.0) * task_s
-                + block_s * blocks_of(filled, task.rows * records_a_row);
+            task.fixed_s += f64::from(task.rows > 0.0) * rates.task_s
+                + rates.block_s * blocks_of(filled, task.rows * records_a_row);
         }
     }
 
@@ -243,8 +245,11 @@ impl Builder<'_> {
             slices.iter().map(task).collect(),
             self.operator_factor(node),
         );
-        let [record_s, bytes_s] = self.costs.shuffle_read_s(shuffle.row_bytes);
-        pipeline.charge(ratio(shuffle.records, shuffle.rows) * record_s + bytes_s);
+        let records_a_row = ratio(shuffle.records, shuffle.rows);
+        pipeline.charge(
+            self.costs
+                .shuffle_read_row_s(shuffle.row_bytes, records_a_row),
+        );
         pipeline.runs(CodeKind::ShuffleRead);
         pipeline.parents.push(shuffle.stage);
         // Tasks that read by map task hold any keys.
