@@ -1,5 +1,7 @@
 //! Spark's `Murmur3Hash`, which decides the partition of a key that the user names.
 
+use chrono::NaiveDate;
+
 use crate::scenario::ColumnType;
 
 /// The hash of a null, which leaves the seed as it is.
@@ -16,7 +18,11 @@ pub fn in_partition(partition: u32) -> String {
 pub fn hash_value(text: &str, kind: Option<ColumnType>) -> i32 {
     use ColumnType::{Boolean, Byte, Date, Double, Float, Int, Long, Short, Timestamp};
     let number = match kind {
-        Some(Byte | Short | Int | Date) => text.parse().ok().map(hash_int),
+        Some(Byte | Short | Int) => text.parse().ok().map(hash_int),
+        Some(Date) => (text.parse().map(|date: NaiveDate| date.to_epoch_days()))
+            .or_else(|_| text.parse())
+            .ok()
+            .map(hash_int),
         Some(Boolean) => text
             .to_lowercase()
             .parse::<bool>()
@@ -90,6 +96,8 @@ mod tests {
         let from_spark = [
             ("0", ColumnType::Int, 933_211_791, 191),
             ("-1", ColumnType::Int, -1_604_776_387, 13),
+            // The day before the epoch is the int -1.
+            ("1969-12-31", ColumnType::Date, -1_604_776_387, 13),
             ("1", ColumnType::Long, -1_712_319_331, 69),
             ("", ColumnType::String, 142_593_372, 172),
             ("abcd", ColumnType::String, -396_302_900, 100),

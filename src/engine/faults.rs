@@ -14,8 +14,6 @@ use super::{Ending, Environment};
 
 /// Losses for each node after which a job that makes no headway is given up.
 const LOSSES_PER_NODE: u32 = 100;
-/// A task has read its input by this share of its CPU time.
-const READING_SHARE: f64 = 0.5;
 
 pub(super) struct Losses {
     /// By node: the (stage, task) of each shuffle file. Empty when no node can be lost.
@@ -197,7 +195,8 @@ impl Simulation<'_> {
             let attempt = &simulation.attempts[slot];
             attempt.stage as usize == stage
                 && simulation.now_s - attempt.start_s
-                    < READING_SHARE * work.tasks[attempt.task as usize].cpu_s
+                    < simulation.environment.task.reading_share
+                        * work.tasks[attempt.task as usize].cpu_s
         });
         if self.stages[stage].pending > 0 {
             self.losses.failed_attempts[stage] += 1;

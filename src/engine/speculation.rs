@@ -9,7 +9,7 @@ use crate::spark::Speculation;
 impl Simulation<'_> {
     /// Once enough of a stage has finished, sets the time at which each task still running would be copied.
     pub(super) fn watch_stragglers(&mut self, stage: usize, rules: Speculation) {
-        let mut durations_s = self.outcome.stages[stage].durations_s.as_slice();
+        let durations_s = &self.outcome.stages[stage].durations_s;
         let tasks = durations_s.len() as f64 + self.stages[stage].unfinished as f64;
         if self.stages[stage].speculating
             || (durations_s.len() as f64) < (rules.quantile * tasks).floor()
@@ -17,11 +17,10 @@ impl Simulation<'_> {
             return;
         }
         self.stages[stage].speculating = true;
-        let mut sorted = durations_s.to_vec();
-        sorted.sort_by(f32::total_cmp);
-        durations_s = &sorted;
-        let bar_s = (rules.multiplier * f64::from(durations_s[durations_s.len() / 2]))
-            .max(rules.min_runtime_s);
+        let mut sorted_s = durations_s.clone();
+        sorted_s.sort_by(f32::total_cmp);
+        let bar_s =
+            (rules.multiplier * f64::from(sorted_s[sorted_s.len() / 2])).max(rules.min_runtime_s);
         for (slot, attempt) in self.attempts.iter().enumerate() {
             if attempt.id != 0 && attempt.stage as usize == stage {
                 // A task that gets through its rows at the usual rate is only large, and is given longer.
@@ -54,6 +53,7 @@ impl Simulation<'_> {
                 self.attempts[slot].twin = Some(other as u32);
                 self.outcome.repeated_tasks += 1;
             }
+            // Asking again less often as the task ages bounds the number of events.
             None => {
                 let wait_s = (0.1 * (self.now_s - original.start_s)).max(0.1);
                 self.timers

@@ -30,7 +30,7 @@ section! { CpuRates:
 }
 section! { TaskConstants:
     overhead_ms cold_overhead_factor cold_overhead_tasks dispatch_ms driver_cpu_ms gc_share contention
-    hyperthread_gain noise_sigma straggler_share straggler_factor straggler_limit_s run_sigma
+    hyperthread_gain noise_sigma straggler_share straggler_factor straggler_limit_s reading_share run_sigma
 }
 section! { WarmupConstants:
     stage_s stage_loading_s jvm_s scan_s shuffle_write_s shuffle_read_s sort_s join_s aggregate_s write_s cache_s python_s

@@ -16,7 +16,7 @@ pub(super) fn of(scenario: &Scenario, plan: &Plan, fit: Multipliers) -> (Basis, 
     // Shares of the values read whose width is a guess, and of the bytes whose row count is.
     let (mut values, mut guessed_values, mut bytes, mut guessed_bytes) = (0.0, 0.0, 0.0, 0.0);
     for action in &plan.logical.actions {
-        action.walk(&mut |_| true, &mut |node| {
+        action.walk(&mut |node| {
             let Kind::Scan { table, .. } = node.kind else {
                 return;
             };

@@ -222,3 +222,13 @@ pub struct Write {
     pub bytes: Option<f64>,
     pub partition_by: Vec<ColumnId>,
 }
+
+impl Side {
+    pub(crate) fn index(self) -> usize {
+        usize::from(self == Self::Right)
+    }
+
+    pub(crate) fn word(self) -> &'static str {
+        if self == Self::Right { "right" } else { "left" }
+    }
+}

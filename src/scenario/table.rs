@@ -112,3 +112,21 @@ pub enum HotLoad {
     /// Before `scale`.
     Rows(f64),
 }
+
+impl Format {
+    pub fn is_columnar(self) -> bool {
+        !self.is_text() && self != Self::Avro
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Json)
+    }
+
+    pub fn usual_compression(self) -> Compression {
+        if self.is_text() {
+            Compression::None
+        } else {
+            Compression::Snappy
+        }
+    }
+}

@@ -1,5 +1,7 @@
 //! What a job needs of a single-node engine, whatever the machine.
 
+use std::collections::BTreeMap;
+
 use crate::billing::Requests;
 use crate::data::{Flow, ratio};
 use crate::model::SingleNodeRates;
@@ -48,29 +50,22 @@ impl Work {
             pinned_bytes: 0.0,
             requests: Requests::default(),
         };
-        let (mut cached, mut peak_bytes, mut peak_pinned_bytes) = (Vec::new(), 0.0_f64, 0.0_f64);
+        let (mut filled, mut caches) = (Vec::new(), BTreeMap::new());
+        let (mut peak_bytes, mut peak_pinned_bytes) = (0.0_f64, 0.0_f64);
         for action in &job.actions {
             work.serial_s += rates.query_ms * MS;
-            work.state_bytes = cached.iter().map(|cache: &(usize, f64)| cache.1).sum();
-            let mut first_read = |node: &Node| match node.step {
-                Some(step) if matches!(scenario.steps[step].op, Op::Cache { .. }) => {
-                    !cached.iter().any(|cache| cache.0 == step) && {
-                        cached.push((
-                            step,
-                            node.inputs[0].flow.rows * node.inputs[0].flow.value_bytes(),
-                        ));
-                        true
-                    }
-                }
-                _ => true,
-            };
+            work.state_bytes = caches.values().sum();
             let mut tops = Vec::new();
-            action.walk(&mut |_| true, &mut |node| {
-                if let Some(Op::Limit { rows }) = node.step.map(|step| &scenario.steps[step].op) {
+            action.walk(&mut |node| {
+                if let Some(Op::Limit { rows }) = node.op(scenario) {
                     tops.push((std::ptr::from_ref(&node.inputs[0]), *rows));
                 }
             });
-            action.walk(&mut first_read, &mut |node| {
+            action.walk_computed(scenario, &mut filled, &mut |node| {
+                if let Some(Op::Cache { .. }) = node.op(scenario) {
+                    let held = &node.inputs[0].flow;
+                    caches.insert(node.step, held.rows * held.value_bytes());
+                }
                 let limit = tops.iter().find(|top| std::ptr::eq(top.0, node));
                 work.add(
                     scenario,
@@ -80,9 +75,7 @@ impl Work {
                 );
             });
             peak_pinned_bytes = peak_pinned_bytes.max(std::mem::take(&mut work.pinned_bytes));
-            peak_bytes = peak_bytes
-                .max(work.state_bytes)
-                .max(cached.iter().map(|cache| cache.1).sum());
+            peak_bytes = peak_bytes.max(work.state_bytes).max(caches.values().sum());
         }
         Self {
             state_bytes: peak_bytes,

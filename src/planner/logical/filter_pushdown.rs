@@ -15,7 +15,7 @@ pub(super) fn push_down(
     let owns = |columns: &[ColumnId]| {
         !on.is_empty() && on.iter().chain(uses).all(|id| columns.contains(id))
     };
-    let op = node.step.map(|step| &scenario.steps[step].op);
+    let op = node.op(scenario);
     let below = match (&mut node.kind, op) {
         (Kind::Scan { file_share, .. }, _) => {
             if let (FilterRule::Keep(share), true) = (

@@ -12,7 +12,7 @@ use std::rc::Rc;
 
 use crate::data::{Distribution, Flow, Layout};
 use crate::notes::{Assumption, Problem};
-use crate::scenario::{ColumnId, FilterRule, JoinKind, Scenario};
+use crate::scenario::{ColumnId, FilterRule, JoinKind, Op, Scenario};
 
 pub struct Job {
     /// By table.
@@ -91,12 +91,31 @@ impl Node {
         }
     }
 
-    /// Calls `visit` on every node, inputs first. It does not descend below a node for which `descend` is false.
-    pub fn walk(&self, descend: &mut impl FnMut(&Self) -> bool, visit: &mut impl FnMut(&Self)) {
-        if descend(self) {
-            self.inputs
-                .iter()
-                .for_each(|input| input.walk(descend, visit));
+    pub fn op<'a>(&self, scenario: &'a Scenario) -> Option<&'a Op> {
+        self.step.map(|step| &scenario.steps[step].op)
+    }
+
+    /// Calls `visit` on every node, inputs first.
+    pub fn walk(&self, visit: &mut impl FnMut(&Self)) {
+        self.inputs.iter().for_each(|input| input.walk(visit));
+        visit(self);
+    }
+
+    /// Likewise, but not below a cache whose step is in `filled`, to which it adds each cache that it passes.
+    pub fn walk_computed(
+        &self,
+        scenario: &Scenario,
+        filled: &mut Vec<usize>,
+        visit: &mut impl FnMut(&Self),
+    ) {
+        let cache = self
+            .step
+            .filter(|_| matches!(self.op(scenario), Some(Op::Cache { .. })));
+        if cache.is_none_or(|step| !filled.contains(&step)) {
+            filled.extend(cache);
+            for input in &self.inputs {
+                input.walk_computed(scenario, filled, visit);
+            }
         }
         visit(self);
     }
@@ -104,7 +123,7 @@ impl Node {
     /// Its columns, less a join key that repeats the other side's under the same name.
     fn visible(&self, scenario: &Scenario) -> Vec<ColumnId> {
         let joins = scenario.steps.iter().filter_map(|step| match &step.op {
-            crate::scenario::Op::Join(join) if step.enabled => Some(&join.on),
+            Op::Join(join) if step.enabled => Some(&join.on),
             _ => None,
         });
         let mut columns = self.columns.clone();

@@ -145,7 +145,7 @@ impl<'a> Sizing<'a> {
                 }
                 *keys = joined.keys.into();
                 let is_grouped_on = |side: &Node, on: &[ColumnId]| {
-                    let by = match (&side.kind, side.step.map(|step| &scenario.steps[step].op)) {
+                    let by = match (&side.kind, side.op(scenario)) {
                         (Kind::Distinct { by }, _) => by,
                         (_, Some(Op::Aggregate(aggregate))) => &aggregate.by,
                         _ => return false,

@@ -24,7 +24,7 @@ pub(super) fn ignores_order(scenario: &Scenario, op: &Op) -> bool {
 
 /// `node` without the sort that orders it, if one does.
 pub(super) fn unsorted(scenario: &Scenario, mut node: Node) -> Node {
-    match (&node.kind, op(scenario, &node)) {
+    match (&node.kind, node.op(scenario)) {
         (_, Some(Op::Sort { .. })) => node.inputs.remove(0),
         (Kind::Filter { .. }, _) | (_, Some(Op::Select { .. } | Op::Repartition { .. })) => {
             let input = node.inputs.remove(0);
@@ -37,20 +37,16 @@ pub(super) fn unsorted(scenario: &Scenario, mut node: Node) -> Node {
 
 /// The limit of `step` over `input`, below any selects that stand between it and a sort.
 pub(super) fn limited(scenario: &Scenario, step: usize, mut input: Node) -> Node {
-    let is_select = |node: &Node| matches!(op(scenario, node), Some(Op::Select { .. }));
+    let is_select = |node: &Node| matches!(node.op(scenario), Some(Op::Select { .. }));
     let mut source = &input;
     while is_select(source) {
         source = &source.inputs[0];
     }
-    if is_select(&input) && matches!(op(scenario, source), Some(Op::Sort { .. })) {
+    if is_select(&input) && matches!(source.op(scenario), Some(Op::Sort { .. })) {
         let below = input.inputs.remove(0);
         input.inputs.push(limited(scenario, step, below));
         return input;
     }
     let columns = input.columns.clone();
     Node::new(Kind::Step, Some(step), vec![input], columns)
-}
-
-fn op<'a>(scenario: &'a Scenario, node: &Node) -> Option<&'a Op> {
-    node.step.map(|step| &scenario.steps[step].op)
 }

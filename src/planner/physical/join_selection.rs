@@ -14,16 +14,6 @@ pub(super) struct Choice {
     pub why: String,
 }
 
-impl Side {
-    pub(crate) fn index(self) -> usize {
-        usize::from(self == Self::Right)
-    }
-
-    fn word(self) -> &'static str {
-        if self == Self::Right { "right" } else { "left" }
-    }
-}
-
 pub(super) fn can_broadcast(how: JoinKind, side: Side) -> bool {
     match how {
         JoinKind::Inner | JoinKind::Cross => true,

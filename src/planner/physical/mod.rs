@@ -197,7 +197,7 @@ impl<'a> Planner<'a> {
 
     /// A limit over a sort is `TakeOrderedAndProject`: every task keeps its best rows, with no range exchange.
     fn top(&mut self, node: &Node) -> Option<Physical> {
-        let op = |node: &Node| node.step.map(|step| &self.scenario.steps[step].op);
+        let op = |node: &Node| node.op(self.scenario);
         let (Some(&Op::Limit { rows }), Some(step)) = (op(node), node.step) else {
             return None;
         };

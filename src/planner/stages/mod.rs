@@ -164,18 +164,8 @@ impl<'a> Builder<'a> {
     /// The rows of each step, and how often it is computed: once for each reader, but only once below a cache.
     fn count_steps(&mut self) {
         let mut cached = Vec::new();
-        let steps = &self.scenario.steps;
         for action in &self.logical.actions {
-            let mut first_read = |node: &super::logical::Node| match node.step {
-                Some(step) if matches!(steps[step].op, crate::scenario::Op::Cache { .. }) => {
-                    !cached.contains(&step) && {
-                        cached.push(step);
-                        true
-                    }
-                }
-                _ => true,
-            };
-            action.walk(&mut first_read, &mut |node| {
+            action.walk_computed(self.scenario, &mut cached, &mut |node| {
                 if let Some(step) = node.step {
                     self.facts.step_rows[step] = Some(node.flow.rows);
                     self.facts.step_runs[step] += 1;

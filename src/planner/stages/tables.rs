@@ -14,7 +14,7 @@ impl Builder<'_> {
     pub fn open_tables(&mut self) -> Result<(), Problem> {
         let mut used = vec![false; self.scenario.tables.len()];
         for action in &self.logical.actions {
-            action.walk(&mut |_| true, &mut |node| {
+            action.walk(&mut |node| {
                 if let Kind::Scan { table, .. } = node.kind {
                     used[table] = self.scenario.tables[table].partitions.is_none();
                 }
