@@ -14,6 +14,11 @@ pub fn in_partition(partition: u32) -> String {
     format!("{IN_PARTITION}{partition}")
 }
 
+/// Whether `value` is such a name, and so no value of the column.
+pub fn stands_for_a_partition(value: &str) -> bool {
+    value.starts_with(IN_PARTITION)
+}
+
 /// SQL's `hash(value)`. Without a type, an integer is a `bigint` and anything else a string.
 pub fn hash_value(text: &str, kind: Option<ColumnType>) -> i32 {
     use ColumnType::{Boolean, Byte, Date, Double, Float, Int, Long, Short, Timestamp};

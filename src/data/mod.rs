@@ -20,7 +20,7 @@ pub use distinct_curve::DistinctCurve;
 pub use distribution::Distribution;
 pub use field::{Field, Knowledge, Shape};
 pub use flow::Flow;
-pub use hashing::in_partition;
+pub use hashing::{in_partition, stands_for_a_partition};
 pub use join::Joined;
 pub use layout::Layout;
 pub use loads::Load;

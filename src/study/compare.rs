@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Error, Run, Saving};
+use super::{Error, Run, Saving, table_bytes};
 use crate::predict::Options;
 use crate::scenario::{Op, Source};
 
@@ -80,15 +80,12 @@ impl Change {
     }
 }
 
-/// Each table once and before pruning, so that a cache or a pushed filter does not look like other data.
+/// Measured steps read no table, and know only their input.
 fn data_bytes(run: &Run) -> f64 {
-    let scans = &run.prediction.facts.scans;
-    if scans.is_empty() {
-        return run.prediction.volumes.input_bytes;
+    match run.prediction.facts.scans.is_empty() {
+        true => run.prediction.volumes.input_bytes,
+        false => table_bytes(&run.prediction),
     }
-    let tables: std::collections::BTreeMap<_, _> =
-        scans.iter().map(|scan| (scan.table, scan.bytes)).collect();
-    tables.values().sum()
 }
 
 /// `None` with measured steps, which do not say what they leave behind.

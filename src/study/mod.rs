@@ -17,4 +17,5 @@ pub use evaluate::{Error, Evaluation, evaluate, evaluate_each};
 pub use run::{
     Finding, OnDemand, Outcome, Run, runs_per_month, runs_per_year, single_node_ranking,
 };
+use run::{table_bytes, worst_risk};
 pub use saving::{Saving, Verdict};

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Error, Evaluation, evaluate};
 use crate::eventlog::RecordedRun;
-use crate::predict::{Options, Prediction, Range, SingleNodeEstimate};
+use crate::predict::{Failure, Options, Prediction, Range, SingleNodeEstimate};
 use crate::scenario::{Override, Scenario, Source};
 
 const DAYS_PER_YEAR: f64 = 365.0;
@@ -159,4 +161,17 @@ pub fn single_node_ranking(prediction: &Prediction) -> Vec<&SingleNodeEstimate> 
             .then(one.runtime_s.p50.total_cmp(&other.runtime_s.p50))
     });
     estimates
+}
+
+/// The limit that the job comes closest to.
+pub(super) fn worst_risk(prediction: &Prediction) -> Option<&Failure> {
+    let risks = prediction.risks.iter();
+    risks.max_by(|one, other| one.load.total_cmp(&other.load))
+}
+
+/// Each table that is read, once and before pruning, so that a cache or a pushed filter does not look like other data.
+pub(super) fn table_bytes(prediction: &Prediction) -> f64 {
+    let scans = prediction.facts.scans.iter();
+    let tables: BTreeMap<_, _> = scans.map(|scan| (scan.table, scan.bytes)).collect();
+    tables.values().sum()
 }

@@ -147,6 +147,8 @@ fn bad_keys_and_paths_are_refused_and_the_old_file_stays() {
             "--vary scale=1..900000 -o absent/out.csv",
             "folder does not exist",
         ),
+        ("--vary scale=1e7,1e8 -o out.csv", "no point is valid"),
+        ("--vary scale=1 -o absent/", "folder does not exist"),
         ("--vary scale=1..900000 -o .", "is a folder"),
         ("--vary scale=1..900000 -o ./job.toml", "is an input"),
     ] {

@@ -1,9 +1,10 @@
 //! A cluster that does not suit the job: too large, part unused, slow to start, or not needed at all.
 
-use super::cause::{Cause, Fix, Job, Standing, longest};
+use super::cause::{Cause, Fix, Standing};
+use super::job::{Job, longest};
 use crate::predict::SingleNodeEstimate;
 use crate::study::search::{has_measured_steps, resized};
-use crate::study::single_node_ranking;
+use crate::study::{single_node_ranking, table_bytes};
 use crate::units::{GIB, bytes, counted, duration, percent};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -156,15 +157,7 @@ pub struct NoNeedForSpark<'a> {
 pub fn no_need_for_spark(job: Job<'_>) -> Option<NoNeedForSpark<'_>> {
     let (rules, prediction) = (&job.rules().causes, job.prediction);
     let estimate = *single_node_ranking(prediction).first()?;
-    let scans = prediction
-        .facts
-        .scans
-        .iter()
-        .map(|scan| (scan.table, scan.bytes));
-    let table_bytes: f64 = scans
-        .collect::<std::collections::BTreeMap<_, _>>()
-        .values()
-        .sum();
+    let table_bytes = table_bytes(prediction);
     let in_time_s = job
         .scenario
         .budget

@@ -1,6 +1,7 @@
 //! Files of the wrong size: too many small ones in or out, and large ones that cannot be split.
 
-use super::cause::{Cause, Fix, Job, longest, wall_s};
+use super::cause::{Cause, Fix};
+use super::job::{Job, longest, wall_s};
 use crate::predict::ScanFact;
 use crate::scenario::{Op, Write};
 use crate::units::{MIB, bytes, counted, duration};

@@ -1,6 +1,7 @@
 //! A shuffled join that could be a broadcast, and a broadcast near its limits.
 
-use super::cause::{Cause, Fix, Job, wall_s, whole_gib};
+use super::cause::{Cause, Fix};
+use super::job::{Job, wall_s, whole_gib};
 use crate::predict::{JoinFact, JoinMethod};
 use crate::scenario::{Input, JoinStrategy, Op, Override, Side};
 use crate::spark::size_setting;

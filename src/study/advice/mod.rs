@@ -6,6 +6,8 @@
 mod cause;
 mod cluster;
 mod files;
+mod findings;
+mod job;
 mod joins;
 mod partitions;
 mod rescue;
@@ -16,10 +18,12 @@ mod worth;
 use rayon::prelude::*;
 
 use super::search::{Depth, Search};
-use super::{Evaluation, Finding, Run, runs_per_month};
-use crate::predict::{Options, Prediction, Range};
+use super::{Evaluation, Finding, Run};
+use crate::predict::{Options, Prediction};
 use crate::units::{duration, percent};
-use cause::{Cause, Fix, Job, Standing};
+use cause::{Cause, Fix, Standing};
+use findings::{finding, offered, warning};
+use job::Job;
 use rescue::Trouble;
 
 /// Best first. `options` are the user's own, so that `--set` reproduces each saving.
@@ -33,7 +37,7 @@ pub fn advise(run: &Run, options: &Options) -> Vec<Finding> {
     let mut findings = Vec::new();
     if let Some(trouble) = Trouble::worst(job.prediction) {
         let cause = rescue::cause(job, trouble);
-        findings = adviser.offer(adviser.rescue(&cause, trouble));
+        findings = offered(job, adviser.rescue(&cause, trouble));
     }
     if job.prediction.failure.is_none() {
         let gains = adviser.gains();
@@ -139,7 +143,7 @@ impl<'a> Adviser<'a> {
 
     /// The changes that save time or money, then the warnings.
     fn gains(&self) -> Vec<Finding> {
-        let (job, before) = (self.job, self.job.prediction);
+        let (job, before, rules) = (self.job, self.job.prediction, self.job.rules());
         let finders = [
             skew::causes,
             joins::causes,
@@ -149,35 +153,30 @@ impl<'a> Adviser<'a> {
             cluster::causes,
         ];
         let mut causes: Vec<_> = finders.into_iter().flat_map(|find| find(job)).collect();
-        causes.retain(|cause| cause.stake_s >= self.job.rules().worth.least_stake * job.job_s());
+        causes.retain(|cause| cause.stake_s >= rules.worth.least_stake * job.job_s());
 
         let fixes = self.worth_screening(&causes);
-        let doubled = self.doubling_is_in_doubt();
+
         // Over very many tasks the draws even out, and the median trial serves as well as the first.
-        let first_trial = (self.screened == self.job.rules().effort.most_screened)
+        let first_trial = (self.screened == rules.effort.most_screened)
             .then(|| self.search.look(Depth::Quick, &[]).ok())
             .flatten();
         let first_trial = first_trial.as_ref().map_or(before, |it| &it.prediction);
         let mut screened = self.try_each(Depth::Quick, fixes);
-        screened
-            .retain(|it| worth::is_promising(self.job.rules(), first_trial, &it.after.prediction));
+        screened.retain(|it| worth::is_promising(rules, first_trial, &it.after.prediction));
         let mut proven = self.confirm(self.best_of_each_lever(screened, first_trial));
         proven.retain(|it| {
-            worth::is_proven(
-                self.job.rules(),
-                before,
-                &it.after.prediction,
-                &job.scenario.budget,
-            )
+            worth::is_proven(rules, before, &it.after.prediction, &job.scenario.budget)
         });
-        let mut proven = worth::ranked(proven, self.job.rules().worth.tie, |it| {
+        let mut proven = worth::ranked(proven, rules.worth.tie, |it| {
             worth::score(before, &it.after.prediction)
         });
         proven.sort_by_key(|it| it.fix.standing == Standing::Conditional);
 
         let is_answered = |cause: &Cause| proven.iter().any(|it| std::ptr::eq(it.cause, cause));
         let warn = |cause: &Cause| {
-            Some(self.warning(
+            Some(warning(
+                job,
                 cause.kind,
                 format!("{}. {}", cause.evidence, cause.warning.as_ref()?),
             ))
@@ -188,15 +187,12 @@ impl<'a> Adviser<'a> {
             .filter_map(warn)
             .collect();
         if proven.is_empty() && warnings.is_empty() {
-            warnings.extend(
-                doubled.and_then(|(fix, limit)| {
-                    self.more_cores_will_not_help(&fix, &limit, first_trial)
-                }),
-            );
+            warnings.extend(self.more_cores_will_not_help(first_trial));
         }
-        let mut findings = self.offer(proven);
+        let mut findings = offered(job, proven);
         if let Some(small) = cluster::no_need_for_spark(job) {
-            let finding = self.finding(
+            let finding = finding(
+                job,
                 "no_need_for_spark",
                 small.message,
                 small.estimate.runtime_s,
@@ -211,32 +207,29 @@ impl<'a> Adviser<'a> {
     /// Each fix once, in the rules' order. When there are too many, every cause's first fix comes before any second one,
     /// and a cause with more at stake before one with less.
     fn worth_screening<'c>(&self, causes: &'c [Cause]) -> Vec<(&'c Cause, Fix)> {
-        let mut fixes: Vec<(usize, usize, &Cause, &Fix)> = Vec::new();
+        let mut fixes: Vec<(&Cause, &Fix)> = Vec::new();
+        let mut turns = Vec::new();
         for cause in causes {
             // A fix that changes the results is never a cause's only chance.
             let skipped = usize::from(cause.fixes.len() > 1 && cause.fixes[0].changes_results);
             for (place, fix) in cause.fixes.iter().enumerate() {
-                if fixes.iter().all(|known| known.3.set != fix.set) {
-                    fixes.push((
-                        fixes.len(),
-                        place.checked_sub(skipped).unwrap_or(1),
-                        cause,
-                        fix,
-                    ));
+                if fixes.iter().all(|(_, known)| known.set != fix.set) {
+                    fixes.push((cause, fix));
+                    turns.push(place.checked_sub(skipped).unwrap_or(1));
                 }
             }
         }
-        fixes.sort_by(|one, other| {
-            one.1
-                .cmp(&other.1)
-                .then(other.2.stake_s.total_cmp(&one.2.stake_s))
+        let stake_s = |index: usize| fixes[index].0.stake_s;
+        let mut chosen = Vec::from_iter(0..fixes.len());
+        chosen.sort_by(|&one, &other| {
+            turns[one]
+                .cmp(&turns[other])
+                .then(stake_s(other).total_cmp(&stake_s(one)))
         });
-        fixes.truncate(self.screened);
-        fixes.sort_by_key(|fix| fix.0);
-        fixes
-            .into_iter()
-            .map(|(.., cause, fix)| (cause, fix.clone()))
-            .collect()
+        chosen.truncate(self.screened);
+        chosen.sort_unstable();
+        let owned = |index: usize| (fixes[index].0, fixes[index].1.clone());
+        chosen.into_iter().map(owned).collect()
     }
 
     fn best_of_each_lever<'c>(&self, tried: Vec<Tried<'c>>, before: &Prediction) -> Vec<Tried<'c>> {
@@ -267,20 +260,11 @@ impl<'a> Adviser<'a> {
         )
     }
 
-    fn doubling_is_in_doubt(&self) -> Option<(Fix, String)> {
+    /// For a job with nothing to change, whose owner might buy more cores all the same.
+    fn more_cores_will_not_help(&self, before: &Prediction) -> Option<Finding> {
         let limit = cluster::limit_to_cores(self.job)?;
-        Some((
-            cluster::with_workers(self.job, f64::from(self.job.scenario.cluster.nodes) * 2.0)?,
-            limit,
-        ))
-    }
-
-    fn more_cores_will_not_help(
-        &self,
-        doubled: &Fix,
-        limit: &str,
-        before: &Prediction,
-    ) -> Option<Finding> {
+        let doubled =
+            cluster::with_workers(self.job, f64::from(self.job.scenario.cluster.nodes) * 2.0)?;
         let after = self
             .search
             .look(Depth::Quick, &doubled.set)
@@ -297,83 +281,6 @@ impl<'a> Adviser<'a> {
         );
         let is_flat = saved_s < self.job.rules().causes.no_gain_below * before.job_s.p50
             && after.cost_usd.p50 > before.cost_usd.p50;
-        is_flat.then(|| self.warning("more_cores_will_not_help", message))
+        is_flat.then(|| warning(self.job, "more_cores_will_not_help", message))
     }
-
-    /// A fix that a better one includes is left out, and a cause's evidence is given once.
-    fn offer(&self, ranked: Vec<Tried>) -> Vec<Finding> {
-        let mut offered: Vec<&Tried> = Vec::new();
-        let mut findings = Vec::new();
-        for tried @ Tried { cause, fix, after } in &ranked {
-            if offered
-                .iter()
-                .any(|better| fix.set.iter().all(|key| better.fix.set.contains(key)))
-            {
-                continue;
-            }
-            let message = match offered
-                .iter()
-                .any(|better| std::ptr::eq(better.cause, *cause))
-            {
-                true => format!("Also against {}: {}", cause.topic, fix.change),
-                false => format!("{}. {}", cause.evidence, capitalised(&fix.change)),
-            };
-            offered.push(tried);
-            findings.push(Finding {
-                fix: fix.set.clone(),
-                paste: fix.paste.clone(),
-                changes_results: fix.changes_results,
-                prevents_failure: worth::ends_the_trouble(self.job.prediction, &after.prediction),
-                ..self.finding(
-                    cause.kind,
-                    message,
-                    after.prediction.runtime_s,
-                    after.prediction.cost_usd,
-                )
-            });
-        }
-        findings
-    }
-
-    /// A finding with no figure.
-    fn warning(&self, kind: &'static str, message: String) -> Finding {
-        self.finding(
-            kind,
-            message,
-            self.job.prediction.runtime_s,
-            self.job.prediction.cost_usd,
-        )
-    }
-
-    /// A finding that no key expresses, after which the job takes and costs this much.
-    fn finding(
-        &self,
-        kind: &'static str,
-        message: String,
-        runtime_s: Range,
-        cost_usd: Range,
-    ) -> Finding {
-        let saving_usd = self.job.prediction.cost_usd.p50 - cost_usd.p50;
-        Finding {
-            kind,
-            message: message + ".",
-            fix: Vec::new(),
-            paste: String::new(),
-            saving_s: self.job.prediction.runtime_s.p50 - runtime_s.p50,
-            saving_usd,
-            monthly_saving_usd: saving_usd * runs_per_month(self.job.scenario),
-            prevents_failure: false,
-            changes_results: false,
-        }
-    }
-}
-
-fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters
-        .next()
-        .into_iter()
-        .flat_map(char::to_uppercase)
-        .chain(letters)
-        .collect()
 }

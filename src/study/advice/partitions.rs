@@ -1,6 +1,7 @@
 //! Tasks of the wrong size: too large to stay in memory, too small to pay for themselves, or a poor fit for the slots.
 
-use super::cause::{Cause, Fix, Job, Standing, longest, wall_s};
+use super::cause::{Cause, Fix, Standing};
+use super::job::{Job, longest, wall_s};
 use crate::predict::StageResult;
 use crate::scenario::Op;
 use crate::study::search::partitions_key;

@@ -1,14 +1,16 @@
 //! What might make a failing job run, or take one that is at risk away from its limit.
 
-use super::cause::{Cause, Fix, Job, whole_gib};
+use super::cause::{Cause, Fix};
+use super::job::{Job, whole_gib};
 use super::{cluster, partitions, skew};
 use crate::predict::{FailureKind, JoinFact, JoinMethod, Prediction};
 use crate::scenario::{Op, Override};
 use crate::spark::size_setting;
+use crate::study::worst_risk;
 use crate::units::{GIB, bytes, percent};
 
 /// A limit that the job passes or comes near.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Trouble {
     pub kind: FailureKind,
     pub stage: usize,
@@ -18,15 +20,15 @@ pub struct Trouble {
 impl Trouble {
     /// What the job fails on, or else its greatest risk.
     pub fn worst(prediction: &Prediction) -> Option<Self> {
-        let risk = prediction
-            .risks
-            .iter()
-            .max_by(|one, other| one.load.total_cmp(&other.load));
-        let limit = prediction.failure.as_ref().or(risk).map(|it| Self {
-            kind: it.kind,
-            stage: it.stage,
-            load: it.load,
-        });
+        let limit = prediction
+            .failure
+            .as_ref()
+            .or(worst_risk(prediction))
+            .map(|it| Self {
+                kind: it.kind,
+                stage: it.stage,
+                load: it.load,
+            });
         limit.or((prediction.failure_chance > 0.0).then_some(Self {
             kind: FailureKind::LostNodes,
             stage: 0,

@@ -1,9 +1,11 @@
 //! One key that makes one task the stage. Its fixes, in order: drop the key, broadcast, let AQE split it, salt it.
 
-use super::cause::{Cause, Fix, Job, longest, wall_s};
+use super::cause::{Cause, Fix};
+use super::job::{Job, longest, wall_s};
 use super::joins;
+use crate::data::stands_for_a_partition;
 use crate::predict::{JoinFact, ShuffleFact, SkewHandling, StageResult};
-use crate::scenario::{FunctionKind, Op, Override};
+use crate::scenario::{Column, ColumnType, FunctionKind, HotKey, Op, Override};
 use crate::spark::size_setting;
 use crate::study::search::partitions_key;
 use crate::units::{MIB, bytes, duration, percent, whole};
@@ -162,43 +164,52 @@ fn drop_key(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
     let (step, column) = (&job.scenario.steps[shuffle.step], job.scenario.column(key));
     let is_right = matches!(&step.op, Op::Join(join) if join.on.iter().all(|pair| pair.0 != key));
     let input = step.inputs().nth(usize::from(is_right))?;
-    let name = &column.name;
-    let (what, change, test) = if shuffle.null_share > shuffle.hot_share {
+    let named = format!("F.col({:?})", column.name);
+    let (what, change, kept) = if shuffle.null_share > shuffle.hot_share {
         (
             "nulls",
             "if those rows are not wanted, drop them first",
-            ".isNotNull()".to_owned(),
+            format!("{named}.isNotNull()"),
         )
     } else {
         column.hot.first()?;
-        let value = |hot: &crate::scenario::HotKey| match &hot.value {
-            Some(value) if value.parse::<f64>().is_ok() => value.clone(),
-            Some(value) => format!("{value:?}"),
-            None => "HOT_KEY".to_owned(),
-        };
-        let values: Vec<_> = column.hot.iter().take(3).map(value).collect();
-        let rest = if column.hot.len() > values.len() {
-            ", ..."
+        // In Spark, `~isin` is not true of a null.
+        let nulls = if shuffle.null_share > 0.0 {
+            format!(" | {named}.isNull()")
         } else {
-            ""
+            String::new()
         };
-        let test = format!(".isin({}{rest})", values.join(", "));
         (
             "hot",
             "if that key is junk, such as a test account, drop it first",
-            test,
+            format!("~{named}.isin({}){nulls}", hot_values(column)),
         )
     };
     let keys = [("on", job.column_list(&[key])), ("drop", what.to_owned())];
-    let not = if what == "hot" { "~" } else { "" };
     let fix = Fix::new(
         change,
         job.new_step(&format!("drop_{what}"), "filter", input, &keys),
     );
-    Some(
-        fix.code(format!(".filter({not}F.col({name:?}){test})"))
-            .changing_results(true),
-    )
+    Some(fix.code(format!(".filter({kept})")).changing_results(true))
+}
+
+/// A column's first few hot keys, as arguments in Python.
+fn hot_values(column: &Column) -> String {
+    let is_text = matches!(column.kind, Some(ColumnType::String | ColumnType::Binary));
+    let literal = |hot: &HotKey| match hot
+        .value
+        .as_deref()
+        .filter(|value| !stands_for_a_partition(value))
+    {
+        // JSON's numbers are Python's too, and "007" is neither's.
+        Some(value) if !is_text && value.parse::<serde_json::Number>().is_ok() => value.to_owned(),
+        Some(value) => serde_json::Value::from(value).to_string(),
+        None => "HOT_KEY".to_owned(),
+    };
+    let mut values: Vec<_> = column.hot.iter().take(3).map(literal).collect();
+    values.extend((column.hot.len() > values.len()).then(|| "...".to_owned()));
+
+    values.join(", ")
 }
 
 /// Undoes whatever keeps AQE from splitting the partition, where a setting can.

@@ -1,6 +1,7 @@
 //! Steps that cost more than they seem to: a narrowing `coalesce`, a window without a key, a Python UDF, and caches.
 
-use super::cause::{Cause, Fix, Job, longest, wall_s};
+use super::cause::{Cause, Fix};
+use super::job::{Job, longest, wall_s};
 use crate::predict::CacheFact;
 use crate::scenario::{CacheLevel, ColumnId, Input, Op, UdfKind};
 use crate::units::{bytes, count, counted, duration, percent};

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::predict::{FailureKind, JoinFact, JoinMethod};
-use crate::study::{Evaluation, Outcome};
+use crate::study::{Evaluation, worst_risk};
 use crate::units::{bytes, dollars, duration};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -104,14 +104,9 @@ impl LimitKind {
                     .filter(|&limit| failure.is_none() && prediction.cost_usd.p50 > limit)?;
                 Some(format!("over {} a run", dollars(limit_usd)))
             }
-            Self::Risk => {
-                let risk = prediction
-                    .risks
-                    .iter()
-                    .max_by(|one, other| one.load.total_cmp(&other.load));
-                risk.filter(|_| Outcome::of(prediction) == Outcome::AtRisk)
-                    .map(|it| format!("stage {}: {}", it.stage, it.message))
-            }
+            Self::Risk => worst_risk(prediction)
+                .filter(|_| failure.is_none())
+                .map(|it| format!("stage {}: {}", it.stage, it.message)),
             Self::DiskFull => of_kind(FailureKind::DiskFull),
             Self::Failure => of_kind(failure?.kind),
         }

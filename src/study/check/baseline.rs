@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Profile;
+use super::{Measure, Profile, Section, SectionKind, compared};
 use crate::study::Run;
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
@@ -10,9 +10,9 @@ pub struct Baseline {
     baseline_version: u64,
     /// The release that predicted it. Another may predict otherwise with no change to the job.
     pub tool_version: String,
-    pub name: String,
+    name: String,
     #[serde(flatten)]
-    pub profile: Profile,
+    profile: Profile,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -26,7 +26,7 @@ pub enum BaselineError {
 }
 
 impl Baseline {
-    pub const VERSION: u64 = 1;
+    const VERSION: u64 = 1;
 
     pub fn of(run: &Run) -> Self {
         Self {
@@ -46,7 +46,69 @@ impl Baseline {
         }
     }
 
+    /// Whether `text` was written as a baseline, be it of another version or damaged by a merge.
+    pub fn is_marked(text: &str) -> bool {
+        text.contains("\"baseline_version\"")
+    }
+
     pub fn to_text(&self) -> String {
         serde_json::to_string_pretty(self).expect("a baseline has only text keys") + "\n"
+    }
+}
+
+impl Section {
+    /// Nothing may get worse by more than `tolerance`, unless the job is clearly faster and no dearer for it.
+    pub fn baseline(run: &Run, label: &str, baseline: &Baseline, tolerance: Option<f64>) -> Self {
+        use Measure::*;
+        let rules = &run.scenario.model.advice;
+        let tolerance = tolerance.unwrap_or(rules.check.baseline_tolerance);
+        let (now, before) = (Profile::predicted(&run.prediction), &baseline.profile);
+        let mut section = Self {
+            kind: SectionKind::Baseline,
+            against: label.to_owned(),
+            failure: None,
+            lines: Vec::new(),
+        };
+        if now.fails || before.fails {
+            return section;
+        }
+        let measures = [
+            JobTime,
+            Cost,
+            Shuffles,
+            ShuffleBytes,
+            DiskSpill,
+            Skew,
+            OutputFiles,
+        ];
+        let worse = |measure: Measure, value, reference| {
+            measure.exceeds(value, reference, tolerance, rules)
+        };
+        section.lines = compared(
+            &measures,
+            &now,
+            before,
+            |measure| before.get(measure),
+            worse,
+            rules,
+        );
+        if JobTime.exceeds(before.job_s, now.job_s, tolerance, rules)
+            && now.cost_usd <= before.cost_usd
+        {
+            for line in section.lines.iter_mut().filter(|line| !line.passes) {
+                (line.passes, line.note) = (
+                    true,
+                    "accepted, as the job is faster and no dearer".to_owned(),
+                );
+            }
+        }
+        let risk = run
+            .prediction
+            .risks
+            .first()
+            .map_or("it fails in some trials", |risk| &risk.message);
+        section.failure =
+            (now.at_risk && !before.at_risk).then(|| format!("The job is newly at risk: {risk}."));
+        section
     }
 }

@@ -1,7 +1,9 @@
 //! The newest of a job's real runs, and those just before it.
 
-use super::Profile;
-use crate::eventlog::{Outcome, RecordedRun};
+use statrs::statistics::{Data, Median};
+
+use super::{Measure, Profile, Section, SectionKind, compared};
+use crate::eventlog::RecordedRun;
 use crate::model::advice::Rules;
 use crate::units::counted;
 
@@ -10,18 +12,17 @@ use crate::units::counted;
 pub struct Logged {
     /// What the user calls it: its file's name.
     pub label: String,
-    pub profile: Profile,
+    pub(super) profile: Profile,
     /// The application's name less its digits, since names often carry the date.
     job: String,
     started_ms: f64,
-    is_running: bool,
 }
 
 #[derive(Clone, Debug)]
 pub struct History {
     pub newest: Logged,
     /// The runs of the same job before it that succeeded, oldest first.
-    pub trailing: Vec<Logged>,
+    trailing: Vec<Logged>,
     /// What was left out, and why.
     pub warnings: Vec<String>,
 }
@@ -37,11 +38,6 @@ impl Logged {
                 .unwrap_or_default()
                 .replace(|letter: char| letter.is_ascii_digit(), ""),
             started_ms: run.started_ms,
-            is_running: run.app_s.is_none()
-                && run
-                    .jobs
-                    .iter()
-                    .any(|job| job.outcome == Outcome::Unfinished),
         }
     }
 }
@@ -54,9 +50,7 @@ impl History {
                 .total_cmp(&other.started_ms)
                 .then(one.label.cmp(&other.label))
         });
-        let mut newest = logs.pop()?;
-        // Half a run would pass for a fast one, and a driver that was killed leaves just that.
-        newest.profile.fails |= newest.is_running;
+        let newest = logs.pop()?;
         let has_namesake = logs.iter().any(|log| log.job == newest.job);
         let mut warnings = Vec::new();
         if !has_namesake && !logs.is_empty() {
@@ -73,7 +67,7 @@ impl History {
             has_namesake && log.job != newest.job
         });
         leave_out("of runs that failed or did not end", &|log| {
-            log.profile.fails || log.is_running
+            log.profile.fails
         });
         let trailing = logs.split_off(logs.len().saturating_sub(most_runs));
         Some(Self {
@@ -81,5 +75,45 @@ impl History {
             trailing,
             warnings,
         })
+    }
+}
+
+impl Section {
+    /// The newest run against the median of those before it. More input is shown, as the likeliest cause, but is no fault.
+    pub fn history(history: &History, tolerance: Option<f64>, rules: &Rules) -> Self {
+        use Measure::*;
+        let tolerance = tolerance.unwrap_or(rules.check.history_tolerance);
+        let newest = &history.newest.profile;
+        let mut trailing: Vec<_> = history.trailing.iter().map(|it| &it.profile).collect();
+        trailing.sort_by(|one, other| one.job_s.total_cmp(&other.job_s));
+        let median = |measure| {
+            let values: Vec<f64> = trailing
+                .iter()
+                .filter_map(|profile| profile.get(measure))
+                .collect();
+            (!values.is_empty()).then(|| Data::new(values).median())
+        };
+        let worse = |measure: Measure, value, reference| {
+            measure != InputRows && measure.exceeds(value, reference, tolerance, rules)
+        };
+        let measures = [JobTime, InputRows, Shuffles, ShuffleBytes, DiskSpill, Skew];
+        let typical = trailing.get(trailing.len() / 2).filter(|_| !newest.fails);
+        Self {
+            kind: SectionKind::History,
+            against: match trailing.len() {
+                0 => format!("{}, with no earlier run to compare", history.newest.label),
+                1 => format!("{} against the run before it", history.newest.label),
+                runs => format!(
+                    "{} against the median of the {runs} runs before it",
+                    history.newest.label
+                ),
+            },
+            failure: newest
+                .fails
+                .then(|| "The newest run failed, or did not end.".to_owned()),
+            lines: typical
+                .map(|typical| compared(&measures, newest, typical, median, worse, rules))
+                .unwrap_or_default(),
+        }
     }
 }

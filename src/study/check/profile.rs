@@ -10,6 +10,7 @@ use crate::predict::{Prediction, StageResult};
 /// A baseline file holds this, so a change here needs a new `Baseline::VERSION`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Profile {
+    /// Of a real run: it failed, or did not end.
     pub fails: bool,
     pub at_risk: bool,
     pub job_s: f64,
@@ -88,12 +89,19 @@ impl Profile {
             .as_deref()
             .and_then(|text| crate::spark::parse_version(text).ok())
             .map(|it| it.major);
-        Self {
-            // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
-            fails: run
+        // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
+        let has_failed = run
+            .jobs
+            .last()
+            .is_some_and(|job| job.outcome == Outcome::Failed);
+        // Half a run would pass for a fast one, and a driver that was killed leaves just that.
+        let is_cut_short = run.app_s.is_none()
+            && run
                 .jobs
-                .last()
-                .is_some_and(|job| job.outcome == Outcome::Failed),
+                .iter()
+                .any(|job| job.outcome == Outcome::Unfinished);
+        Self {
+            fails: has_failed || is_cut_short,
             job_s: run.job_s(),
             // Spark 4.1 reports about 1% of the Parquet that it reads.
             input_bytes: (major < Some(4)).then_some(totals.input_bytes as f64),

@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::Plan;
+use super::choice::{Choice, Partitions};
 use super::explorer::Explorer;
 use super::goal::{Figures, Goal};
-use super::space::{Choice, Partitions};
 use crate::model::advice::Rules;
 use crate::study::search::Depth;
 
-/// A few well-spaced choices, fastest first, each of which has had every trial. `best` is among them unless it is unsafe.
+/// A few well-spaced choices, fastest first, each of which has had every trial. `best` is among them unless it is unsafe or beaten.
 pub fn choices(explorer: &Explorer, goal: Goal, best: Choice) -> Vec<Choice> {
     let rules = explorer.space.rules;
     widen(explorer, best);
@@ -116,11 +116,9 @@ fn unbeaten(mut tried: Vec<(Choice, Figures)>) -> Vec<(Choice, Figures)> {
     let mut least_usd = f64::INFINITY;
     tried.retain(|(_, figures)| {
         let is_cheaper = figures.is_safe() && figures.cost_usd < least_usd;
-        least_usd = if is_cheaper {
-            figures.cost_usd
-        } else {
-            least_usd
-        };
+        if is_cheaper {
+            least_usd = figures.cost_usd;
+        }
         is_cheaper
     });
     tried

@@ -1,10 +1,13 @@
 //! What to buy: the cheapest cluster that meets a deadline at p90, or the fastest within a cost.
 
+mod catalog;
+mod choice;
 mod explorer;
 mod floor;
 mod frontier;
 mod goal;
 mod one_machine;
+mod plan;
 mod projection;
 mod space;
 mod trials;
@@ -15,20 +18,19 @@ use rayon::prelude::*;
 
 pub use floor::Floor;
 pub use goal::{Figures, Goal};
+pub use plan::Plan;
 pub use space::Limits;
 
-use super::search::{Depth, Search, partitions_key};
+use super::search::{Depth, Search};
 use super::{Error, Evaluation};
 use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::{Options, SingleNodeEstimate};
-use crate::scenario::{Override, Source};
-use crate::spark::size_setting;
-use crate::units::GIB;
-use explorer::Explorer;
-use space::{Choice, Partitions, Space};
+use crate::scenario::Source;
 
-const HEAP_KEY: &str = "spark.executor.memory";
+use choice::Choice;
+use explorer::Explorer;
+use space::Space;
 
 #[derive(Clone, Debug)]
 pub struct Optimum {
@@ -50,14 +52,6 @@ pub struct Optimum {
     pub tried: Vec<Figures>,
     pub machines_tried: usize,
     pub machines_offered: usize,
-}
-
-/// One way to run the job with Spark.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// Passed to `--set`, these give `evaluation` again.
-    pub set: Vec<Override>,
-    pub evaluation: Arc<Evaluation>,
 }
 
 impl Optimum {
@@ -86,11 +80,7 @@ impl Optimum {
         let plan = |choice| {
             Some((
                 choice,
-                Plan::of(explorer.space, choice, explorer.trials.full(choice)?).rounded(
-                    search,
-                    explorer.space,
-                    goal,
-                ),
+                Plan::of(search, &space, goal, choice, explorer.trials.full(choice)?),
             ))
         };
         let frontier: Vec<_> = frontier::choices(&explorer, goal, first.0)
@@ -152,13 +142,11 @@ pub(super) fn sized_for(
     goal: Goal,
     options: &Options,
 ) -> Result<Option<Plan>, Error> {
-    let (search, limits) = (
-        Search::new(source, options),
-        Limits {
-            spot_shares: vec![0.0],
-            ..Limits::default()
-        },
-    );
+    let search = Search::new(source, options);
+    let limits = Limits {
+        spot_shares: vec![0.0],
+        ..Limits::default()
+    };
     let today = search.look(Depth::Quick, &[])?;
     let space = || Space::of_today(source, &today.scenario, &today.prediction, &limits);
     let best = |space: Space| {
@@ -184,14 +172,16 @@ pub(super) fn sized_for(
 }
 
 fn ranked(search: Search, explorer: &Explorer, goal: Goal) -> Vec<(Choice, Plan)> {
-    let bests = explorer.best_of_each_kind(goal).into_iter();
-    let mut plans: Vec<_> = bests
-        .map(|(choice, evaluation)| {
-            (
-                choice,
-                Plan::of(explorer.space, choice, evaluation).rounded(search, explorer.space, goal),
-            )
-        })
+    let plan = |(choice, evaluation)| {
+        (
+            choice,
+            Plan::of(search, explorer.space, goal, choice, evaluation),
+        )
+    };
+    let mut plans: Vec<_> = explorer
+        .best_of_each_kind(goal)
+        .into_iter()
+        .map(plan)
         .collect();
     sort(&mut plans, goal, explorer.space.rules);
     plans
@@ -224,99 +214,5 @@ fn completed(goal: Goal, today: &Evaluation) -> Result<(Goal, bool), Problem> {
             },
             true,
         )),
-    }
-}
-
-impl Plan {
-    fn of(space: &Space, choice: Choice, evaluation: Arc<Evaluation>) -> Self {
-        let mut set = space.overrides(choice);
-        // The search leaves the heap to the machine, and a person wants to see it.
-        for heap in set.iter_mut().filter(|it| it.key == HEAP_KEY) {
-            heap.value = size_setting(evaluation.scenario.cluster.executor.heap_bytes);
-        }
-        Self { set, evaluation }
-    }
-
-    /// With a heap of whole GiB, where that loses next to nothing.
-    fn rounded(self, search: Search, space: &Space, goal: Goal) -> Self {
-        let heap_bytes = self.evaluation.scenario.cluster.executor.heap_bytes;
-        let whole_bytes = (heap_bytes / GIB).floor() * GIB;
-        let is_near = whole_bytes < heap_bytes
-            && whole_bytes >= heap_bytes * (1.0 - space.rules.optimize.heap_rounding);
-        let mut set = self.set.clone();
-        let Some(heap) = set.iter_mut().find(|it| is_near && it.key == HEAP_KEY) else {
-            return self;
-        };
-        heap.value = size_setting(whole_bytes);
-        let rounded = match self.simpler(search, goal, set) {
-            Some(rounded) if space.partitions.contains(&Partitions::AsWritten) => rounded,
-            rounded => return rounded.unwrap_or(self),
-        };
-        // Under that heap, today's partitions may serve as well after all.
-        let mut set = rounded.set.clone();
-        set.retain(|it| it.key != partitions_key(&rounded.evaluation.scenario));
-        let has_own = set.len() < rounded.set.len();
-        has_own
-            .then(|| rounded.simpler(search, goal, set))
-            .flatten()
-            .unwrap_or(rounded)
-    }
-
-    /// The plan with these settings instead, if it serves the goal as well.
-    fn simpler(&self, search: Search, goal: Goal, set: Vec<Override>) -> Option<Self> {
-        let evaluation = Arc::new(search.look(Depth::Full, &set).ok()?);
-        goal.is_served_as_well(
-            Figures::of(&evaluation),
-            self.figures(),
-            &evaluation.scenario.model.advice,
-        )
-        .then_some(Self { set, evaluation })
-    }
-
-    pub fn figures(&self) -> Figures {
-        Figures::of(&self.evaluation)
-    }
-
-    /// The count that a shuffle starts with, if the job has one.
-    pub fn partitions(&self) -> Option<u32> {
-        let conf = &self.evaluation.scenario.conf;
-        let initial = conf
-            .adaptive
-            .as_ref()
-            .and_then(|adaptive| adaptive.initial_partitions);
-        (self.evaluation.prediction.exchanges > 0)
-            .then_some(initial.unwrap_or(conf.shuffle_partitions))
-    }
-
-    /// Spark's own settings for this plan, in a form that Spark accepts.
-    pub fn spark_settings(&self) -> Vec<Override> {
-        let scenario = &self.evaluation.scenario;
-        let cluster = &scenario.cluster;
-        let heap = size_setting(cluster.executor.heap_bytes);
-        let mut settings = Vec::new();
-        let mut put = |key: &str, value: &dyn ToString| {
-            settings.push(Override::new(format!("spark.{key}"), value.to_string()))
-        };
-        if cluster.local {
-            put("master", &format!("local[{}]", cluster.executor.cores));
-            put("driver.memory", &heap);
-        } else {
-            put("dynamicAllocation.enabled", &cluster.dynamic.is_some());
-            put(
-                if cluster.dynamic.is_some() {
-                    "dynamicAllocation.maxExecutors"
-                } else {
-                    "executor.instances"
-                },
-                &cluster.executors,
-            );
-            put("executor.cores", &cluster.executor.cores);
-            put("executor.memory", &heap);
-        }
-        settings.extend(
-            self.partitions()
-                .map(|count| Override::new(partitions_key(scenario), count)),
-        );
-        settings
     }
 }

@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
+use super::catalog::matches;
 use super::goal::{Figures, Goal};
-use super::space::{Limits, matches};
+use super::space::Limits;
 use crate::cluster::single_node_candidates;
 use crate::limits::MAX_SECONDS;
 use crate::predict::SingleNodeEstimate;

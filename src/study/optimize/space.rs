@@ -1,15 +1,16 @@
 //! What may be bought, and the keys that ask for one choice of it.
 
-use crate::cluster::{Machine, executor_shapes, offered_machines};
+use super::catalog;
+use super::choice::{Choice, Host, Partitions};
+use crate::cluster::{Machine, executor_shapes};
 use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::Prediction;
 use crate::scenario::{Override, Scenario, Source};
 use crate::spark::{Settings, size_setting};
-use crate::spelling::suggestion;
+
 use crate::study::search::{partitions_key, removed, resized};
-use crate::units::{GIB, MIB};
-use crate::values::quoted;
+use crate::units::GIB;
 
 /// What the user allows. An empty list leaves that choice to the search.
 #[derive(Clone, Debug, Default)]
@@ -24,42 +25,6 @@ pub struct Limits {
     pub spark_only: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Choice {
-    pub host: Host,
-    pub partitions: Partitions,
-    /// `None` is as the scenario has it.
-    pub spot_percent: Option<u8>,
-    pub workers: u32,
-}
-
-/// `machine` is an index into [`Space::machines`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Host {
-    /// The scenario's own machine and executors.
-    Today,
-    /// Executors of `cores` that share out the machine's memory.
-    Cluster { machine: usize, cores: u32 },
-    /// Spark's local mode, with no driver to pay for.
-    Local { machine: usize },
-}
-
-impl Host {
-    pub fn machine(self) -> Option<usize> {
-        match self {
-            Self::Today => None,
-            Self::Cluster { machine, .. } | Self::Local { machine } => Some(machine),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Partitions {
-    AsWritten,
-    Count(u32),
-    PerCore(u32),
-}
-
 pub struct Space<'a> {
     source: &'a Source,
     today: &'a Scenario,
@@ -70,7 +35,7 @@ pub struct Space<'a> {
     pub partitions: Vec<Partitions>,
     /// Least first.
     pub spot_percents: Vec<Option<u8>>,
-    pub is_serverless: bool,
+    is_serverless: bool,
 }
 
 impl<'a> Space<'a> {
@@ -87,7 +52,10 @@ impl<'a> Space<'a> {
             limits,
             rules: &today.model.advice,
             machines: Vec::new(),
-            partitions: partitions(prediction, limits, &today.model.advice),
+            partitions: match &limits.partitions[..] {
+                [] => Partitions::worth_trying(prediction, &today.model.advice),
+                counts => counts.iter().copied().map(Partitions::Count).collect(),
+            },
             spot_percents: vec![None],
             is_serverless: today.model.facts.platforms[&today.cluster.platform]
                 .serverless
@@ -98,32 +66,14 @@ impl<'a> Space<'a> {
     /// Adds all that today's platform sells on today's cloud, within the limits.
     pub fn with_catalog(mut self) -> Result<Self, Problem> {
         let (cluster, limits) = (&self.today.cluster, self.limits);
-        let offered = offered_machines(&cluster.platform, Some(&cluster.cloud), &self.today.model);
-        let mut machines = offered.map_err(|mut problems| problems.remove(0))?;
-        let is_unsold = |pattern: &&String| {
-            !machines
-                .iter()
-                .any(|machine| matches(pattern, &machine.name))
-        };
-        if let Some(unsold) = limits.machines.iter().find(is_unsold) {
-            let message = format!(
-                "{} sells no {} on {}",
-                cluster.tariff.title,
-                quoted(unsold),
-                cluster.cloud
-            );
-            let help = suggestion(
-                unsold,
-                machines.iter().map(|it| it.name.as_str()),
-                "it sells",
-            );
-            return Err(Problem::new("--machines", message, help));
+        self.machines = catalog::allowed(self.today, &limits.machines)?;
+        if limits
+            .most_nodes
+            .is_some_and(|nodes| nodes <= self.driver_nodes())
+        {
+            let message = format!("{} takes one node for the driver", cluster.tariff.title);
+            return Err(Problem::new("--max-nodes", message, "allow 2 or more"));
         }
-        machines.retain(|machine| {
-            limits.machines.is_empty()
-                || limits.machines.iter().any(|it| matches(it, &machine.name))
-        });
-        self.machines = by_promise(machines, self.rules);
 
         if self.is_serverless && limits.spot_shares.iter().any(|&share| share > 0.0) {
             return Err(Problem::new(
@@ -304,100 +254,4 @@ impl<'a> Space<'a> {
             }
         }
     }
-}
-
-pub fn matches(pattern: &str, name: &str) -> bool {
-    let pattern = pattern.trim().to_lowercase();
-    let fits = |name: &str| {
-        pattern
-            .strip_suffix('*')
-            .map_or(name == pattern, |start| name.starts_with(start))
-    };
-    let name = name.to_lowercase();
-    fits(&name) || name.strip_prefix("standard_").is_some_and(fits)
-}
-
-/// A large job tries only the first few, so kinds of machine take turns: each size, memory and disk by its price for CPU.
-fn by_promise(mut machines: Vec<Machine>, rules: &Rules) -> Vec<Machine> {
-    let usd_per_work = |it: &Machine| {
-        (it.usd_per_hour + it.disk_usd_per_hour)
-            / (it.speed * f64::from(it.vcpus + it.physical_cores))
-    };
-    machines.sort_by(|one, other| {
-        usd_per_work(one)
-            .total_cmp(&usd_per_work(other))
-            .then(other.vcpus.cmp(&one.vcpus))
-    });
-    let mut seen = std::collections::HashMap::new();
-    let turn = |machine: &Machine| {
-        let memory_class = (machine.memory_bytes / GIB / f64::from(machine.vcpus))
-            .log2()
-            .round() as i32;
-        let count = seen
-            .entry((
-                memory_class,
-                machine.disk_usd_per_hour > 0.0,
-                machine.vcpus >= rules.optimize.large_machine_vcpus,
-            ))
-            .or_insert(0);
-        *count += 1;
-        *count
-    };
-    let mut turns: Vec<(u32, Machine)> = machines
-        .iter()
-        .map(turn)
-        .zip(machines.iter().cloned())
-        .collect();
-    turns.sort_by_key(|turn| turn.0);
-    turns.into_iter().map(|turn| turn.1).collect()
-}
-
-fn partitions(prediction: &Prediction, limits: &Limits, rules: &Rules) -> Vec<Partitions> {
-    if !limits.partitions.is_empty() {
-        return limits
-            .partitions
-            .iter()
-            .copied()
-            .map(Partitions::Count)
-            .collect();
-    }
-    let largest_bytes = prediction
-        .stages
-        .iter()
-        .map(|stage| stage.volumes.shuffle_read_bytes)
-        .fold(0.0, f64::max);
-    let mut options = vec![Partitions::AsWritten];
-    if largest_bytes > 0.0 || prediction.exchanges > 0 {
-        let count = |mib: &f64| {
-            (largest_bytes / (mib * MIB))
-                .min(rules.fixes.most_partitions)
-                .max(1.0)
-        };
-        // Two digits, as a person would set it.
-        let round = |count: f64| {
-            format!("{count:.1e}")
-                .parse::<f64>()
-                .unwrap_or(count)
-                .ceil() as u32
-        };
-        options.extend(
-            rules
-                .optimize
-                .tasks_per_slot
-                .iter()
-                .copied()
-                .map(Partitions::PerCore),
-        );
-        options.extend(
-            rules
-                .optimize
-                .partition_mib
-                .iter()
-                .map(count)
-                .map(round)
-                .filter(|&count| count >= rules.optimize.least_partitions)
-                .map(Partitions::Count),
-        );
-    }
-    options
 }

@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex};
 
 use rayon::prelude::*;
 
+use super::choice::Choice;
 use super::goal::{Figures, Goal, Rank};
 use super::projection::{Rates, Sketch};
-use super::space::{Choice, Space};
+use super::space::Space;
 use crate::study::Evaluation;
 use crate::study::search::{Depth, Search};
 

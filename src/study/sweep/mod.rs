@@ -3,6 +3,8 @@
 mod axis;
 mod row;
 
+use std::path::PathBuf;
+
 pub use axis::{Axis, Unit, Value};
 pub use row::{Figures, Row};
 
@@ -100,6 +102,16 @@ impl Grid {
         Ok(scenario.name)
     }
 
+    /// The files that `source` refers to under any value of an axis.
+    pub fn referenced_paths(&self, source: &Source) -> Vec<PathBuf> {
+        let named = self.axes.iter().filter(|axis| axis.unit.is_none());
+        let settings = named.flat_map(|axis| (0..axis.values.len()).map(|at| axis.setting(at)));
+        let sources = settings.filter_map(|setting| source.with(None, &[setting]).ok());
+        sources
+            .flat_map(|source| source.referenced_paths())
+            .collect()
+    }
+
     pub fn point_count(&self) -> usize {
         self.axes.iter().map(|axis| axis.values.len()).product()
     }
@@ -173,7 +185,13 @@ impl Sweep {
                 sweep.tally(row);
             }
         }
-        Ok(sweep)
+        match &sweep.first_invalid {
+            Some(first) if sweep.invalid == count => {
+                let message = format!("no point is valid: {}", first.reason);
+                Err(Error::from(Problem::new("--vary", message, "try other values")).into())
+            }
+            _ => Ok(sweep),
+        }
     }
 
     fn tally(&mut self, row: Row) {

@@ -2,7 +2,7 @@
 
 use super::{Point, SingleNodePoint};
 use crate::predict::{Range, Volumes};
-use crate::study::{Error, Evaluation, Outcome, single_node_ranking};
+use crate::study::{Error, Evaluation, Outcome, single_node_ranking, worst_risk};
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -57,7 +57,7 @@ impl Row {
     ) -> Self {
         let ranking = single_node_ranking(prediction);
         let single_node = ranking.first().filter(|best| best.failure.is_none());
-        let trouble = prediction.failure.as_ref().or(prediction.risks.first());
+        let trouble = prediction.failure.as_ref().or(worst_risk(prediction));
         Self {
             point: Point {
                 index,

@@ -4,6 +4,7 @@ use serde_json::Value;
 use shufflecast::model::Model;
 use shufflecast::predict::Options;
 use shufflecast::scenario::{Override, Source};
+use shufflecast::study::capacity::Capacity;
 use shufflecast::study::optimize::{Goal, Limits, Optimum};
 use shufflecast::study::{Outcome, evaluate_each};
 
@@ -276,26 +277,56 @@ fn the_answer_is_the_same_on_any_number_of_threads() {
 #[test]
 fn a_limit_that_makes_no_sense_is_refused() {
     let workspace = Workspace::new();
-    assert_contains(
-        &workspace.refusal("optimize job.toml --machines m5d.xlarg"),
-        "m5d.xlarge",
-    );
-    assert_contains(
-        &workspace.refusal("optimize job.toml --deadline 30"),
-        "unit",
-    );
-    assert_contains(
-        &workspace.refusal("optimize job.toml --deadline 0s"),
-        "more than zero",
-    );
-    assert_contains(
-        &workspace.refusal("optimize job.toml --machines m5d.xlarge --executor-cores 64"),
-        "fit no machine",
-    );
-    assert_contains(
-        &workspace.refusal("optimize job.toml --set cluster.platform=glue --spot 50%"),
-        "no spot",
-    );
+    for (flags, cause) in [
+        ("--machines m5d.xlarg", "m5d.xlarge"),
+        ("--deadline 30", "unit"),
+        ("--deadline 0s", "more than zero"),
+        (
+            "--machines m5d.xlarge --executor-cores 64",
+            "fit no machine",
+        ),
+        ("--set cluster.platform=glue --spot 50%", "no spot"),
+        (
+            "--set cluster.platform=glue --max-nodes 1",
+            "one node for the driver",
+        ),
+    ] {
+        assert_contains(
+            &workspace.refusal(&format!("optimize job.toml {flags}")),
+            cause,
+        );
+    }
+}
+
+#[test]
+fn a_smaller_elastic_cluster_is_not_submitted_with_a_minimum_above_its_maximum() {
+    let elastic = [
+        "spark.dynamicAllocation.enabled=true",
+        "spark.dynamicAllocation.minExecutors=12",
+        "scale=0.002",
+    ];
+    let options = Options {
+        trials: Some(1),
+        ..Options::default()
+    };
+    let capacity = Capacity::find(
+        &events(&[&elastic[..], &["budget.deadline=1h"]].concat()),
+        Some(2.0),
+        None,
+        &options,
+    )
+    .unwrap();
+    let plan = capacity.clusters[0].plan.as_ref().unwrap();
+    let executors = plan.evaluation.scenario.cluster.executors;
+    assert!(executors < 12, "{executors}");
+    for key in ["minExecutors", "maxExecutors"] {
+        let setting = Override::new(format!("spark.dynamicAllocation.{key}"), executors);
+        assert!(
+            plan.spark_settings().contains(&setting),
+            "{:?}",
+            plan.spark_settings()
+        );
+    }
 }
 
 #[test]

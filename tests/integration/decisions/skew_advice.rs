@@ -28,6 +28,34 @@ fn skew_has_its_four_fixes_in_order_and_only_the_first_changes_results() {
 }
 
 #[test]
+fn the_filter_to_paste_drops_the_hot_key_and_nothing_else() {
+    for (facts, kept) in [
+        ("type=bigint, hot={7=50%}", r#"~F.col("user_id").isin(7)"#),
+        (
+            "type=string, hot={'7'=30%, '007'=20%}",
+            r#"~F.col("user_id").isin("7", "007")"#,
+        ),
+        (
+            "type=bigint, hot={7=50%}, nulls=1%",
+            r#"~F.col("user_id").isin(7) | F.col("user_id").isNull()"#,
+        ),
+        // As `import` names a key whose value the log does not show.
+        (
+            "type=bigint, hot={'in partition 7'=50%}",
+            r#"~F.col("user_id").isin(HOT_KEY)"#,
+        ),
+    ] {
+        let column = format!("tables.events.columns.user_id={{distinct=300M, {facts}}}");
+        let window = "steps=[{op=window, input=events, by=[user_id], order=[day]}, {op=write}]";
+        let run = examined(events(&[&column, window, "scale=0.05"]));
+        assert_eq!(
+            found(&run, "skew", "drop=hot").paste,
+            format!(".filter({kept})")
+        );
+    }
+}
+
+#[test]
 fn skew_says_why_aqe_does_not_fire() {
     let relied_on = "steps=[{op=join, input=events, with=users, on=user_id}, {op=aggregate, by=[user_id]}, {op=write}]";
     let window = "steps=[{op=window, input=events, by=[user_id], order=[day]}, {op=write}]";

@@ -1,0 +1,85 @@
+//! Fixes that have proved themselves, and warnings, as the findings that a report shows.
+
+use super::job::Job;
+use super::{Tried, worth};
+use crate::predict::Range;
+use crate::study::{Finding, runs_per_month};
+
+/// A fix that a better one includes is left out, and a cause's evidence is given once.
+pub fn offered(job: Job, ranked: Vec<Tried>) -> Vec<Finding> {
+    let mut offered: Vec<&Tried> = Vec::new();
+    let mut findings = Vec::new();
+    for tried @ Tried { cause, fix, after } in &ranked {
+        if offered
+            .iter()
+            .any(|better| fix.set.iter().all(|key| better.fix.set.contains(key)))
+        {
+            continue;
+        }
+        let message = match offered
+            .iter()
+            .any(|better| std::ptr::eq(better.cause, *cause))
+        {
+            true => format!("Also against {}: {}", cause.topic, fix.change),
+            false => format!("{}. {}", cause.evidence, capitalised(&fix.change)),
+        };
+        offered.push(tried);
+        findings.push(Finding {
+            fix: fix.set.clone(),
+            paste: fix.paste.clone(),
+            changes_results: fix.changes_results,
+            prevents_failure: worth::ends_the_trouble(job.prediction, &after.prediction),
+            ..finding(
+                job,
+                cause.kind,
+                message,
+                after.prediction.runtime_s,
+                after.prediction.cost_usd,
+            )
+        });
+    }
+    findings
+}
+
+/// A finding with no figure.
+pub fn warning(job: Job, kind: &'static str, message: String) -> Finding {
+    finding(
+        job,
+        kind,
+        message,
+        job.prediction.runtime_s,
+        job.prediction.cost_usd,
+    )
+}
+
+/// A finding that no key expresses, after which the job takes and costs this much.
+pub fn finding(
+    job: Job,
+    kind: &'static str,
+    message: String,
+    runtime_s: Range,
+    cost_usd: Range,
+) -> Finding {
+    let saving_usd = job.prediction.cost_usd.p50 - cost_usd.p50;
+    Finding {
+        kind,
+        message: message + ".",
+        fix: Vec::new(),
+        paste: String::new(),
+        saving_s: job.prediction.runtime_s.p50 - runtime_s.p50,
+        saving_usd,
+        monthly_saving_usd: saving_usd * runs_per_month(job.scenario),
+        prevents_failure: false,
+        changes_results: false,
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters
+        .next()
+        .into_iter()
+        .flat_map(char::to_uppercase)
+        .chain(letters)
+        .collect()
+}

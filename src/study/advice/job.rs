@@ -1,0 +1,190 @@
+//! What a rule reads: a predicted job, and the keys that would change it.
+
+use super::cause::Fix;
+use crate::model::advice::Rules;
+use crate::predict::{Prediction, ShuffleFact, StageResult};
+use crate::scenario::{ColumnId, Input, Op, Override, Scenario, Source, Step, key_path};
+use crate::units::GIB;
+
+/// A predicted job.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub source: &'a Source,
+    pub scenario: &'a Scenario,
+    pub prediction: &'a Prediction,
+}
+
+impl<'a> Job<'a> {
+    pub fn rules(self) -> &'a Rules {
+        &self.scenario.model.advice
+    }
+
+    pub fn slots(self) -> f64 {
+        self.scenario.cluster.slots().into()
+    }
+
+    pub fn job_s(self) -> f64 {
+        self.prediction.job_s.p50
+    }
+
+    /// The steps that run, with their indices.
+    pub fn steps(self) -> impl Iterator<Item = (usize, &'a Step)> {
+        let steps = self.scenario.steps.iter().enumerate();
+        steps.filter(move |(index, step)| step.enabled && self.stages_of(*index).next().is_some())
+    }
+
+    pub fn stages(self) -> impl Iterator<Item = &'a StageResult> + Clone {
+        self.prediction
+            .stages
+            .iter()
+            .filter(|stage| stage.role.in_query())
+    }
+
+    pub fn stages_of(self, step: usize) -> impl Iterator<Item = &'a StageResult> + Clone {
+        self.stages()
+            .filter(move |stage| stage.steps.contains(&step))
+    }
+
+    /// The stages that scan a table, list it or find its schema.
+    pub fn scans_of(self, table: usize) -> impl Iterator<Item = &'a StageResult> + Clone {
+        self.prediction
+            .stages
+            .iter()
+            .filter(move |stage| stage.tables.contains(&table))
+    }
+
+    pub fn reader_of(self, shuffle: &ShuffleFact) -> Option<&'a StageResult> {
+        self.stages()
+            .find(|stage| stage.parents.contains(&shuffle.stage))
+    }
+
+    pub fn shuffles_of(self, step: usize) -> impl Iterator<Item = &'a ShuffleFact> + Clone {
+        self.prediction
+            .facts
+            .shuffles
+            .iter()
+            .filter(move |shuffle| shuffle.step == step)
+    }
+
+    pub fn step_name(self, step: usize) -> &'a str {
+        &self.scenario.steps[step].name
+    }
+
+    /// The table at the head of an input's chain, unless a join or an aggregate on the way makes it something else.
+    pub fn origin(self, mut input: Input) -> Input {
+        while let Input::Step(index) = input {
+            let step = &self.scenario.steps[index];
+            let reshapes = step.enabled
+                && matches!(step.op, Op::Join(_) | Op::Aggregate(_) | Op::Union { .. });
+            match step.input {
+                Some(earlier) if !reshapes => input = earlier,
+                _ => break,
+            }
+        }
+        input
+    }
+
+    /// What a person calls an input: "orders", even after a filter.
+    pub fn title(self, input: Input) -> &'a str {
+        self.scenario.name_of(self.origin(input))
+    }
+
+    pub fn step_key(self, step: usize, key: &str) -> String {
+        format!("steps.{}.{key}", key_path::part(self.step_name(step)))
+    }
+
+    pub fn table_key(self, table: usize, key: &str) -> String {
+        format!(
+            "tables.{}.{key}",
+            key_path::part(&self.scenario.tables[table].name)
+        )
+    }
+
+    /// Adds a step after `input`, under `name` or the first like it that is free.
+    pub fn new_step(
+        self,
+        name: &str,
+        op: &str,
+        input: Input,
+        keys: &[(&str, String)],
+    ) -> Vec<Override> {
+        let scenario = self.scenario;
+        let names = || {
+            scenario
+                .tables
+                .iter()
+                .map(|it| &it.name)
+                .chain(scenario.steps.iter().map(|it| &it.name))
+        };
+        let numbered = (2..).map(|number| format!("{name}_{number}"));
+        let mut candidates = std::iter::once(name.to_owned()).chain(numbered);
+        let name = candidates
+            .find(|name| !names().any(|taken| taken.eq_ignore_ascii_case(name)))
+            .unwrap_or_default();
+        let placing = [
+            ("op", op.to_owned()),
+            ("after", word(scenario.name_of(input))),
+        ];
+        let all = placing.iter().chain(keys);
+        all.map(|(key, value)| Override::new(format!("steps.{name}.{key}"), value))
+            .collect()
+    }
+
+    /// Columns as the value of a key.
+    pub fn column_list(self, columns: &[ColumnId]) -> String {
+        format!("[{}]", self.column_names(columns, word))
+    }
+
+    /// Columns as arguments in PySpark.
+    pub fn column_arguments(self, columns: &[ColumnId]) -> String {
+        self.column_names(columns, |name| format!("{name:?}"))
+    }
+
+    pub fn column_names(self, columns: &[ColumnId], write: impl Fn(&str) -> String) -> String {
+        let names = columns
+            .iter()
+            .map(|&id| write(&self.scenario.column(id).name));
+        names.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The least multiple of the slots that is `tasks` or more, so that no round is left part empty.
+    pub fn whole_rounds(self, tasks: f64) -> f64 {
+        (tasks / self.slots()).ceil().max(1.0) * self.slots()
+    }
+
+    /// `factor` times the heap that tasks run in.
+    pub fn more_heap(self, factor: f64) -> Fix {
+        let cluster = &self.scenario.cluster;
+        let (key, owner) = match cluster.local {
+            true => ("spark.driver.memory", "Spark"),
+            false => ("spark.executor.memory", "each executor"),
+        };
+        let heap_bytes = whole_gib(cluster.executor.heap_bytes * factor);
+        Fix::of_size(&format!("give {owner} a heap of"), key, heap_bytes)
+    }
+}
+
+pub fn wall_s<'a>(stages: impl Iterator<Item = &'a StageResult>) -> f64 {
+    stages.map(|stage| stage.wall_s).sum()
+}
+
+pub fn longest<'a>(stages: impl Iterator<Item = &'a StageResult>) -> Option<&'a StageResult> {
+    stages.max_by(|one, other| one.wall_s.total_cmp(&other.wall_s))
+}
+
+/// A size in bytes, rounded up to whole GiB.
+pub fn whole_gib(size_bytes: f64) -> f64 {
+    (size_bytes / GIB).ceil() * GIB
+}
+
+/// A user's name as the value of a key: in quotes, unless it is one plain word.
+fn word(name: &str) -> String {
+    if name
+        .chars()
+        .all(|letter| letter.is_alphanumeric() || letter == '_')
+    {
+        name.to_owned()
+    } else {
+        toml::Value::from(name).to_string()
+    }
+}

@@ -1,0 +1,76 @@
+//! The size at which one machine and Spark change places.
+
+use super::Size;
+use super::growing::{Growing, round_growths};
+use crate::predict::SingleNodeEstimate;
+use crate::study::search::{Depth, edge, has_measured_steps};
+use crate::study::{Evaluation, single_node_ranking};
+
+#[derive(Clone, Debug)]
+pub struct Crossover {
+    pub one_machine_wins_today: bool,
+    /// The size nearest today's at which the other one wins, and the largest at which one machine does.
+    pub growth: Option<f64>,
+    /// The engine and machine there, or at the last size looked at.
+    pub estimate: SingleNodeEstimate,
+}
+
+impl Growing<'_> {
+    pub fn crossover(&self, sizes: &[Size]) -> Option<Crossover> {
+        let today = &sizes[0].evaluation;
+        let best = |it: &Evaluation| {
+            single_node_ranking(&it.prediction)
+                .first()
+                .map(|&estimate| estimate.clone())
+        };
+        let mut estimate = best(today).filter(|_| !has_measured_steps(&today.scenario))?;
+        let wins_at = |growth| {
+            self.at(Depth::Quick, growth)
+                .is_some_and(|it| winner(&it).is_some())
+        };
+        let one_machine_wins_today = winner(today).is_some();
+        let around = if one_machine_wins_today {
+            sizes
+                .windows(2)
+                .find(|pair| winner(&pair[1].evaluation).is_none())
+                .map(|pair| (pair[1].growth, pair[0].growth))
+        } else {
+            let smaller = || {
+                round_growths()
+                    .map(f64::recip)
+                    .take_while(|&growth| growth >= self.rules.capacity.least_growth)
+            };
+            [1.0]
+                .into_iter()
+                .chain(smaller())
+                .zip(smaller())
+                .find(|&(_, growth)| wins_at(growth))
+        };
+        let growth =
+            around.map(|(loses, wins)| edge(loses, wins, self.rules.capacity.precision, wins_at));
+        let there = growth.and_then(|growth| self.at(Depth::Quick, growth));
+        let last = one_machine_wins_today.then(|| &sizes[sizes.len() - 1].evaluation);
+        if let Some(winner) = there.as_ref().or(last).and_then(winner) {
+            estimate = winner.clone();
+        }
+        Some(Crossover {
+            one_machine_wins_today,
+            growth,
+            estimate,
+        })
+    }
+}
+
+/// The engine that beats Spark on one machine: it costs no more, and ends no later or within the deadline.
+fn winner(evaluation: &Evaluation) -> Option<&SingleNodeEstimate> {
+    let spark = &evaluation.prediction;
+    single_node_ranking(spark).into_iter().find(|it| {
+        let is_in_time = it.runtime_s.p50
+            <= spark
+                .runtime_s
+                .p50
+                .max(evaluation.scenario.budget.deadline_s.unwrap_or_default());
+        it.failure.is_none()
+            && (spark.failure.is_some() || (is_in_time && it.cost_usd.p50 <= spark.cost_usd.p50))
+    })
+}

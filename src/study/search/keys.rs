@@ -1,0 +1,65 @@
+//! The keys that change a job's cluster and partitions, given what its scenario has written.
+
+use crate::scenario::{Override, Scenario, Source};
+
+/// The keys that give today's cluster so many workers, with its executors as they are.
+pub fn resized(source: &Source, scenario: &Scenario, workers: u32) -> Vec<Override> {
+    let cluster = &scenario.cluster;
+    let executors = workers * cluster.executors_per_node;
+    let is_written = |key| source.written(key).is_some();
+    let mut keys = Vec::new();
+    if is_written("cluster.nodes") {
+        keys.push(Override::new(
+            "cluster.nodes",
+            workers + cluster.stated_nodes() - cluster.nodes,
+        ));
+        if is_written("spark.executor.instances") {
+            keys.push(Override::new(
+                "cluster.executors_per_node",
+                cluster.executors_per_node,
+            ));
+        }
+    } else if cluster.dynamic.is_none() {
+        keys.push(Override::new("spark.executor.instances", executors));
+    }
+    if let Some(dynamic) = &cluster.dynamic {
+        keys.push(Override::new(
+            "spark.dynamicAllocation.maxExecutors",
+            executors,
+        ));
+        // Spark refuses to start with more executors than its maximum.
+        let starts = [
+            "spark.dynamicAllocation.minExecutors",
+            "spark.dynamicAllocation.initialExecutors",
+            "spark.executor.instances",
+        ];
+        let counts = [
+            dynamic.min_executors,
+            dynamic.initial_executors,
+            dynamic.initial_executors,
+        ];
+        let too_many = starts
+            .into_iter()
+            .zip(counts)
+            .filter(|&(key, count)| count > executors && is_written(key));
+        keys.extend(too_many.map(|(key, _)| Override::new(key, executors)));
+    }
+    keys.extend(removed(source, &["spark.cores.max"]));
+    keys
+}
+
+/// Removes those of these keys that are written.
+pub fn removed(source: &Source, keys: &[&str]) -> Vec<Override> {
+    let written = keys.iter().filter(|key| source.written(key).is_some());
+    written.map(|key| Override::new(*key, "")).collect()
+}
+
+/// The setting that decides how many partitions a shuffle starts with.
+pub fn partitions_key(scenario: &Scenario) -> &'static str {
+    match &scenario.conf.adaptive {
+        Some(adaptive) if adaptive.initial_partitions.is_some() => {
+            "spark.sql.adaptive.coalescePartitions.initialPartitionNum"
+        }
+        _ => "spark.sql.shuffle.partitions",
+    }
+}
