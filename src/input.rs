@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use crate::cluster::{MachineSpec, find_machine};
@@ -52,18 +52,6 @@ pub fn open(path: &Path, model: Option<&Path>) -> Result<Opened, Diagnostics> {
         log: None,
         warnings: Vec::new(),
     })
-}
-
-/// An input and all that opening it would read: a scenario's own files too. Mistakes are left for [`open`] to report.
-pub fn paths_read(path: &Path) -> Vec<PathBuf> {
-    // A pipe can be read only once.
-    let scenario = (path.is_file() && !is_for_the_log_reader(path))
-        .then(|| open(path, None).ok())
-        .flatten();
-    let referenced = scenario.map(|opened| opened.source.referenced_paths());
-    std::iter::once(path.to_owned())
-        .chain(referenced.into_iter().flatten())
-        .collect()
 }
 
 /// The built-in model, with a model file laid over it if one is named.

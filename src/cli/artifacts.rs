@@ -1,6 +1,6 @@
 //! `--chart` and `--report`. A command opens them before its work, so that a bad path costs nothing, and writes them after.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, ValueHint};
 use shufflecast::predict::Options;
@@ -11,7 +11,7 @@ use shufflecast::scenario::Source;
 use shufflecast::study::sweep::{Grid, Sweep};
 use shufflecast::study::{Comparison, Run};
 
-use super::files::OutputFile;
+use super::files::{Claims, OutputFile, extension};
 use super::{Error, Result};
 
 const HEADING: &str = "Charts and reports";
@@ -46,7 +46,7 @@ pub struct RunChart {
     stage: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, ValueEnum)]
 enum RunKind {
     Timeline,
     Tasks,
@@ -77,60 +77,35 @@ enum SweepKind {
 }
 
 impl Artifacts {
-    pub fn open(&self, inputs: &[PathBuf]) -> Result<Files> {
-        let report = |path: &Path| match extension(path).as_str() {
-            "html" | "htm" => OutputFile::create(path, inputs),
-            _ => Err(Error::new(
-                format!(
+    pub fn open(&self, claims: &mut Claims) -> Result<Files> {
+        let mut files = Files {
+            chart: None,
+            report: None,
+        };
+        if let Some(path) = &self.chart {
+            if !matches!(extension(path).as_str(), "svg" | "png") {
+                let message = format!("--chart cannot tell the format of {}", path.display());
+                return Err(Error::new(message, "end its name in .svg or .png"));
+            }
+            files.chart = Some(claims.create(path)?);
+        }
+        if let Some(path) = &self.report {
+            if !matches!(extension(path).as_str(), "html" | "htm") {
+                let message = format!(
                     "--report writes a web page, which {} is not",
                     path.display()
-                ),
-                "end its name in .html",
-            )),
-        };
-        Ok(Files {
-            chart: self
-                .chart
-                .as_deref()
-                .map(|path| ChartFile::create(path, inputs))
-                .transpose()?,
-            report: self.report.as_deref().map(report).transpose()?,
-        })
-    }
-}
-
-/// A chart's file, in the format that its name ends in.
-struct ChartFile(OutputFile);
-
-impl ChartFile {
-    fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        if !matches!(extension(path).as_str(), "svg" | "png") {
-            return Err(Error::new(
-                format!("--chart cannot tell the format of {}", path.display()),
-                "end its name in .svg or .png",
-            ));
+                );
+                return Err(Error::new(message, "end its name in .html"));
+            }
+            files.report = Some(claims.create(path)?);
         }
-        OutputFile::create(path, inputs).map(Self)
+        Ok(files)
     }
-
-    fn write(self, chart: &Chart) -> Result<()> {
-        match extension(self.0.path()).as_str() {
-            "png" => self.0.write(chart.png()),
-            _ => self.0.write(chart.svg()),
-        }
-    }
-}
-
-fn extension(path: &Path) -> String {
-    path.extension()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .to_lowercase()
 }
 
 /// The files that were asked for, known to be writable.
 pub struct Files {
-    chart: Option<ChartFile>,
+    chart: Option<OutputFile>,
     report: Option<OutputFile>,
 }
 
@@ -196,7 +171,11 @@ impl Files {
         chart: impl FnOnce() -> Result<Chart>,
         page: impl FnOnce() -> Result<String>,
     ) -> Result<()> {
-        self.chart.map_or(Ok(()), |file| file.write(&chart()?))?;
+        match self.chart {
+            Some(file) if extension(file.path()) == "png" => file.write(chart()?.png())?,
+            Some(file) => file.write(chart()?.svg())?,
+            None => {}
+        }
         self.report.map_or(Ok(()), |file| file.write(page()?))
     }
 }

@@ -9,7 +9,7 @@ use shufflecast::model::Model;
 use shufflecast::predict::Options;
 use shufflecast::{input, report};
 
-use super::files::OutputFile;
+use super::files::Claims;
 use super::flags::Output;
 use super::{Result, streams};
 
@@ -47,17 +47,16 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         machine,
         output,
     } = &arguments;
+    let mut claims = Claims::default();
+    claims.read(logs)?;
     let file = file
         .as_deref()
-        .map(|path| OutputFile::create_new(path, *force, logs))
+        .map(|path| claims.create_new(path, *force))
         .transpose()?;
     let (model, mut examples) = (Model::builtin(), Vec::new());
     for log in logs {
         let import = input::import_log_on(log, machine.as_deref(), &model)?;
-        import
-            .warnings
-            .iter()
-            .for_each(|warning| streams::warn(warning));
+        streams::warn_of_each(&import.warnings);
         match Example::of(log.display().to_string(), &import, &model)? {
             Some(example) => examples.push(example),
             None => streams::warn(&format!(

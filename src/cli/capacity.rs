@@ -1,10 +1,9 @@
 //! `simulate capacity`.
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use chrono::{NaiveDate, Utc};
-use clap::{Args, ValueHint};
+use clap::Args;
 use shufflecast::limits::MAX_FACTOR;
 use shufflecast::report::{Detail, capacity};
 use shufflecast::scenario::Override;
@@ -12,8 +11,7 @@ use shufflecast::study::capacity::{Capacity, Forecast};
 use shufflecast::values;
 
 use super::Result;
-use super::artifacts::Artifacts;
-use super::flags::{Changes, Output, Simulation, positive, typed};
+use super::flags::{Changes, Shared, TimedJob, positive, typed};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -25,12 +23,8 @@ Examples:
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A scenario file or a Spark event log
-    #[arg(value_hint = ValueHint::AnyPath)]
-    input: PathBuf,
-    /// The runtime at p90 to stay within, start-up included [default: the budget's]
-    #[arg(long, value_name = "TIME", value_parser = positive(values::duration))]
-    deadline: Option<f64>,
+    #[command(flatten)]
+    job: TimedJob,
     /// How much the data grows in a month, such as 5%; it gives each limit a date
     #[arg(long, value_name = "SHARE", value_parser = positive(values::share))]
     growth: Option<f64>,
@@ -43,11 +37,7 @@ pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    artifacts: Artifacts,
+    shared: Shared,
 }
 
 fn date(text: &str) -> std::result::Result<NaiveDate, String> {
@@ -59,37 +49,38 @@ fn times(text: &str) -> std::result::Result<f64, String> {
     let times = typed(values::number)(text.trim_end_matches(['x', 'X']))?;
     (times > 1.0 && times <= MAX_FACTOR)
         .then_some(times)
-        .ok_or("give a number above 1, such as 20".to_owned())
+        .ok_or(format!(
+            "give a number above 1 and up to {MAX_FACTOR:e}, such as 20"
+        ))
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
-        input,
-        deadline,
+        job,
         growth,
         from,
         up_to,
         changes,
-        output,
-        simulation,
-        artifacts,
+        shared,
     } = arguments;
-    let artifacts = artifacts.open(&simulation.inputs([input.as_path()]))?;
-    let deadline = deadline.map(|seconds| Override::new("budget.deadline", format!("{seconds}s")));
+    let (mut claims, files) = shared.start([&job.input])?;
+    let opened = shared.open(&job.input, &mut claims)?;
+    let deadline = job
+        .deadline_s
+        .map(|seconds| Override::new("budget.deadline", format!("{seconds}s")));
     let source = changes
-        .apply(&simulation.open(&input)?.source)?
+        .apply(&opened.source, &mut claims)?
         .with(None, deadline.as_slice())?;
     let forecast = growth.map(|monthly_growth| Forecast {
         monthly_growth,
         from: from.unwrap_or_else(|| Utc::now().date_naive()),
     });
-    let found = Capacity::find(&source, up_to, forecast, &simulation.options())?;
-    artifacts.write_answer(
+    let found = Capacity::find(&source, up_to, forecast, &shared.options())?;
+    files.write_answer(
         || capacity::document(&found, Detail::Full),
         || capacity::chart(&found),
     )?;
-    output.print(
-        simulation.seed,
+    shared.print(
         |detail| capacity::document(&found, detail),
         || capacity::json(&found),
     )?;

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint, value_parser};
 use rayon::prelude::*;
 use shufflecast::eventlog::{self, LogError};
+use shufflecast::input::{self, Opened};
 use shufflecast::model::advice::Rules;
 use shufflecast::report::check;
 use shufflecast::scenario::read_text;
@@ -13,8 +14,9 @@ use shufflecast::study::check::{Baseline, History, Logged, Section};
 use shufflecast::study::{Run, advise};
 use shufflecast::values;
 
-use super::files::{OutputFile, name_of};
-use super::flags::{Changes, Output, Simulation, typed};
+use super::artifacts::RunChart;
+use super::files::{Claims, OutputFile, extension, name_of};
+use super::flags::{Changes, Shared, typed};
 use super::{Error, Result, exit_status, streams};
 
 const EXAMPLES: &str = "\
@@ -56,16 +58,15 @@ pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
-    output: Output,
+    shared: Shared,
     #[command(flatten)]
-    simulation: Simulation,
+    chart: RunChart,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
         changes,
-        output,
-        simulation,
+        shared,
         tolerance,
         ..
     } = &arguments;
@@ -73,72 +74,75 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         (Some(input), None) if holds_several_runs(input) => (None, Some(input)),
         given => given,
     };
+    let (baseline, log) = (arguments.baseline.as_deref(), arguments.log.as_deref());
     // A written baseline may be renewed in place, but a scenario is somebody's work.
-    let earlier = arguments
-        .baseline
-        .as_deref()
-        .filter(|path| is_scenario(path));
-    let inputs = simulation.inputs(
-        [input, arguments.log.as_deref(), earlier]
-            .into_iter()
-            .flatten(),
-    );
+    let earlier = baseline.filter(|path| is_scenario(path) || arguments.write_baseline.is_none());
+    let (mut claims, files) = shared.start([input, log, earlier].into_iter().flatten())?;
     let new_baseline = arguments
         .write_baseline
         .as_deref()
-        .map(|path| OutputFile::create(path, &inputs))
+        .map(|path| create_baseline(path, &mut claims))
         .transpose()?;
-    let given = input.map(|input| simulation.open(input)).transpose()?;
+
+    let predicted = |opened: Opened, claims: &mut Claims| -> Result<Run> {
+        let mut run = Run::new(
+            "",
+            changes.apply(&opened.source, claims)?,
+            &shared.options(),
+        )?;
+        run.label.clone_from(&run.scenario.name);
+        run.log = opened.log;
+        Ok(run)
+    };
+    let given = input
+        .map(|path| predicted(shared.open(path, &mut claims)?, &mut claims))
+        .transpose()?;
     let model = match &given {
-        Some(opened) => opened.source.resolve()?.model,
-        None => shufflecast::input::open_model(simulation.model.as_deref())?,
+        Some(run) => run.scenario.model.clone(),
+        None => input::open_model(shared.model())?,
     };
     let rules = &model.advice;
     let history = folder
         .map(|folder| read_history(folder, arguments.runs, rules))
         .transpose()?;
-    let newest = folder
-        .zip(history.as_ref())
-        .map(|(folder, history)| folder.join(&history.newest.label));
     // With only a history, nothing rests on how the newest log is simulated.
-    let is_judged = input.is_some() || !changes.set.is_empty() || arguments.baseline.is_some();
-    let input = input
-        .or(newest.as_deref())
-        .expect("an input or a history is required");
-    let opened = match (given, is_judged) {
-        (Some(opened), _) => opened,
-        (None, true) => simulation.open(input)?,
-        (None, false) => shufflecast::input::open(input, simulation.model.as_deref())?,
+    let is_judged =
+        given.is_some() || !changes.set.is_empty() || baseline.is_some() || new_baseline.is_some();
+    let mut run = match (given, folder.zip(history.as_ref())) {
+        (Some(run), _) => run,
+        (None, Some((folder, history))) => {
+            let newest = input::open(&folder.join(&history.newest.label), shared.model())?;
+            streams::warn_of_each(newest.warnings.iter().filter(|_| is_judged));
+            predicted(newest, &mut claims)?
+        }
+        (None, None) => unreachable!("an input or a history is required"),
     };
-    let source = changes.apply(&opened.source)?;
-    let options = simulation.options();
-    let mut run = Run::new("", source, &options)?;
-    run.label = folder
-        .filter(|_| !is_judged)
-        .map_or_else(|| run.scenario.name.clone(), name_of);
+    if let Some(folder) = folder.filter(|_| !is_judged) {
+        run.label = name_of(folder);
+    }
 
     let mut sections = Vec::from_iter(is_judged.then(|| Section::budget(&run)));
-    if let Some(path) = &arguments.baseline {
+    if let Some(path) = baseline {
+        let baseline = read_baseline(path, shared, &mut claims)?;
         sections.push(Section::baseline(
             &run,
             &name_of(path),
-            &read_baseline(path, simulation)?,
+            &baseline,
             *tolerance,
         ));
     }
     // Advice is about the prediction, so it answers only the checks that judge that.
-    let needs_advice = !sections.iter().all(Section::passes);
-    sections.extend(history.map(|history| Section::history(&history, *tolerance, rules)));
-    if let Some(path) = &arguments.log {
-        let log = read_log(path, rules).map_err(|error| unreadable(path, &error))?;
-        sections.push(Section::drift(&run, &log, *tolerance));
+    if !sections.iter().all(Section::passes) {
+        run.findings = advise(&run, &shared.options());
     }
-    let passes = sections.iter().all(Section::passes);
-    if passes
-        && folder.is_none()
-        && sections.len() == 1
-        && sections[0].lines.is_empty()
-        && new_baseline.is_none()
+    sections.extend(history.map(|history| Section::history(&history, *tolerance, rules)));
+    if let Some(path) = log {
+        let real = read_log(path, rules).map_err(|error| unreadable(path, &error))?;
+        sections.push(Section::drift(&run, &real, *tolerance));
+    }
+    if let (Some(input), [budget], None) = (input, &sections[..], &new_baseline)
+        && budget.passes()
+        && budget.lines.is_empty()
     {
         let help =
             "add a [budget] or --set budget.deadline=30m, or give --baseline, --log or --history";
@@ -147,9 +151,13 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             help,
         ));
     }
-    if needs_advice {
-        run.findings = advise(&run, &options);
+
+    if files.wanted() {
+        let mut drawn = Run::examine(run.source.clone(), &files.options(shared.options()))?;
+        drawn.log.clone_from(&run.log);
+        files.write_run(&drawn, &arguments.chart)?;
     }
+    let passes = sections.iter().all(Section::passes);
     match new_baseline {
         Some(file) if passes => file.write(Baseline::of(&run).to_text())?,
         Some(file) => streams::warn(&format!(
@@ -158,8 +166,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         )),
         None => {}
     }
-    output.print(
-        simulation.seed,
+    shared.print(
         |detail| check::document(&run, &sections, detail),
         || check::json(&run, &sections),
     )?;
@@ -167,9 +174,25 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 }
 
 fn is_scenario(baseline: &Path) -> bool {
-    baseline
-        .extension()
-        .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    extension(baseline) == "toml"
+}
+
+/// A baseline is renewed without `--force`, so it must take the place of nothing else.
+fn create_baseline(path: &Path, claims: &mut Claims) -> Result<OutputFile> {
+    let file = claims.create(path)?;
+    if !may_hold_a_baseline(path) {
+        let message = format!("{} is not a baseline's file", path.display());
+        return Err(Error::new(
+            message,
+            "name a new file or an earlier baseline, such as baseline.json",
+        ));
+    }
+    Ok(file)
+}
+
+fn may_hold_a_baseline(path: &Path) -> bool {
+    let is_renewable = |text: String| text.trim().is_empty() || Baseline::is_marked(&text);
+    !is_scenario(path) && (!path.is_file() || read_text(path).is_ok_and(is_renewable))
 }
 
 fn unreadable(path: &Path, cause: &dyn std::fmt::Display) -> Error {
@@ -203,26 +226,24 @@ fn read_history(folder: &Path, runs: Option<u16>, rules: &Rules) -> Result<Histo
     }
     let history = History::of(logs, runs.map_or(rules.check.history_runs, usize::from))
         .ok_or_else(|| unreadable(folder, &LogError::NotALog))?;
-    history
-        .warnings
-        .iter()
-        .for_each(|warning| streams::warn(warning));
+    streams::warn_of_each(&history.warnings);
     Ok(history)
 }
 
-fn read_baseline(path: &Path, simulation: &Simulation) -> Result<Baseline> {
+fn read_baseline(path: &Path, shared: &Shared, claims: &mut Claims) -> Result<Baseline> {
     if is_scenario(path) {
-        return Ok(Baseline::of(&Run::new(
-            "",
-            simulation.open(path)?.source,
-            &simulation.options(),
-        )?));
+        let source = shared.open(path, claims)?.source;
+        return Ok(Baseline::of(&Run::new("", source, &shared.options())?));
     }
-    let help = || {
-        format!(
+    let help = || match may_hold_a_baseline(path) {
+        true => format!(
             "write it with `simulate check INPUT --write-baseline {}`",
             path.display()
-        )
+        ),
+        false => {
+            "give a file from --write-baseline or a scenario (.toml); an event log goes to --log"
+                .to_owned()
+        }
     };
     let text = read_text(path).map_err(|error| Error::new(error.message, help()))?;
     let baseline = Baseline::parse(&text)

@@ -8,10 +8,12 @@ use shufflecast::report::{self, json};
 use shufflecast::scenario::{Override, Source};
 use shufflecast::study::Comparison;
 
-use super::artifacts::Artifacts;
 use super::files::name_of;
-use super::flags::{Format, Output, Simulation, warn_of_ignored};
+use super::flags::{Format, Shared, warn_of_ignored};
 use super::{Error, Result, streams};
+
+/// A headline and a column have no room for a longer name, such as most event logs have.
+const LONGEST_LABEL: usize = 24;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,11 +33,7 @@ pub struct Arguments {
     #[command(flatten)]
     sides: Sides,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    artifacts: Artifacts,
+    shared: Shared,
 }
 
 #[derive(Args)]
@@ -59,14 +57,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
         inputs,
         sides,
-        output,
-        simulation,
-        artifacts,
+        shared,
     } = &arguments;
-    let artifacts = artifacts.open(&simulation.inputs(inputs.iter().map(PathBuf::as_path)))?;
+    let (mut claims, files) = shared.start(inputs)?;
     let opened = inputs
         .iter()
-        .map(|input| simulation.open(input))
+        .map(|input| shared.open(input, &mut claims))
         .collect::<Result<Vec<_>>>()?;
     warn_of_ignored(&sides.after_overrides());
     let sides = match &opened[..] {
@@ -77,17 +73,22 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
                 .zip(several.iter().map(|it| &it.source)),
         )?,
     };
-    let mut comparison = Comparison::new(sides, &artifacts.options(simulation.options()))?;
+    claims.read(
+        sides
+            .iter()
+            .flat_map(|(_, source)| source.referenced_paths()),
+    )?;
+    let mut comparison = Comparison::new(sides, &files.options(shared.options()))?;
     // One input stands behind every side; several give a side each.
     for (run, input) in comparison.runs.iter_mut().zip(opened.iter().cycle()) {
         run.log.clone_from(&input.log);
     }
-    artifacts.write_comparison(&comparison)?;
-    if output.format == Format::Json {
-        report::compare::warnings(&comparison).for_each(|warning| streams::warn(&warning));
+    files.write_comparison(&comparison)?;
+    if shared.output.format == Format::Json {
+        streams::warn_of_each(report::compare::warnings(&comparison));
     }
     let document = |detail| report::compare::document(&comparison, detail);
-    output.print(simulation.seed, document, || json::comparison(&comparison))?;
+    shared.print(document, || json::comparison(&comparison))?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -101,7 +102,7 @@ impl Sides {
         let mut variants = self.variant.clone();
         if variants.is_empty() && self.set.is_empty() {
             variants = source.variants();
-            variants.retain(|name| Some(name.as_str()) != before);
+            variants.retain(|name| before.is_none_or(|before| !before.eq_ignore_ascii_case(name)));
         }
         let mut sides = vec![(
             before.unwrap_or("before").to_owned(),
@@ -147,8 +148,29 @@ impl Sides {
     }
 }
 
-/// The shortest names that tell the inputs apart.
+/// The inputs' names, or their places where those are long. Standard error then says which is which.
 fn labels(inputs: &[PathBuf]) -> Vec<String> {
+    let names = names(inputs);
+    if names
+        .iter()
+        .all(|name| name.chars().count() <= LONGEST_LABEL)
+    {
+        return names;
+    }
+    let by_place = |(place, name)| {
+        let label = match place {
+            1 => "before".to_owned(),
+            _ if inputs.len() == 2 => "after".to_owned(),
+            _ => format!("input {place}"),
+        };
+        streams::inform(&format!("{label} is {name}"));
+        label
+    };
+    (1..).zip(names).map(by_place).collect()
+}
+
+/// The shortest names that tell the inputs apart.
+fn names(inputs: &[PathBuf]) -> Vec<String> {
     let namings: [&dyn Fn(&Path) -> String; 3] = [
         &|path| name_of(path).trim_end_matches(".toml").to_owned(),
         &name_of,

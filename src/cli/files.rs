@@ -6,35 +6,48 @@ use std::path::{Path, PathBuf};
 
 use super::{Error, Result, streams};
 
-/// A file on its way. What is written stays in a nameless file until [`OutputFile::finish`], so that a run which is
-/// interrupted leaves the old file whole and nothing beside it.
-pub struct OutputFile {
-    /// As the user wrote it.
-    path: PathBuf,
-    draft: File,
+/// What a command reads and what it will write. No file may be both, or be written twice, in whichever order they come.
+#[derive(Default)]
+pub struct Claims {
+    /// Resolved. A folder stands for the files that are in it.
+    inputs: Vec<PathBuf>,
+    /// As the user wrote them.
+    outputs: Vec<PathBuf>,
 }
 
-impl OutputFile {
-    /// Checks that `path` can be written, and that it is none of the command's `inputs`, nor a file in one that is a folder.
-    pub fn create(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        let target = resolved(path);
-        if inputs
+impl Claims {
+    pub fn read(&mut self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        self.inputs
+            .extend(paths.into_iter().map(|path| resolved(path.as_ref())));
+        self.outputs
             .iter()
-            .any(|input| target.starts_with(resolved(input)) && target.exists())
-        {
-            let message = format!("{} is an input of this command", path.display());
-            return Err(Error::new(message, "write to another file"));
+            .try_for_each(|output| self.spare_inputs(output))
+    }
+
+    /// Checks that `path` can be written.
+    pub fn create(&mut self, path: &Path) -> Result<OutputFile> {
+        if is_stdout(path) {
+            return Err(Error::new(
+                "this output cannot go to standard output",
+                "name a file",
+            ));
         }
-        let draft = open_draft(&target).map_err(|cause| unwritable(path, &cause))?;
-        Ok(Self {
+        self.spare_inputs(path)?;
+        let target = resolved(path);
+        if self.outputs.iter().any(|other| resolved(other) == target) {
+            let message = format!("{} is named for two outputs", path.display());
+            return Err(Error::new(message, "give each a file of its own"));
+        }
+        self.outputs.push(path.to_owned());
+        Ok(OutputFile {
             path: path.to_owned(),
-            draft,
+            draft: open_draft(&target).map_err(|cause| unwritable(path, &cause))?,
         })
     }
 
     /// For a file that people go on to edit, and so is replaced only by `force`.
-    pub fn create_new(path: &Path, force: bool, inputs: &[PathBuf]) -> Result<Self> {
-        let file = Self::create(path, inputs)?;
+    pub fn create_new(&mut self, path: &Path, force: bool) -> Result<OutputFile> {
+        let file = self.create(path)?;
         if path.is_file() && !force {
             return Err(Error::new(
                 format!("{} already exists", path.display()),
@@ -44,6 +57,25 @@ impl OutputFile {
         Ok(file)
     }
 
+    fn spare_inputs(&self, output: &Path) -> Result<()> {
+        let target = resolved(output);
+        if target.exists() && self.inputs.iter().any(|input| target.starts_with(input)) {
+            let message = format!("{} is an input of this command", output.display());
+            return Err(Error::new(message, "write to another file"));
+        }
+        Ok(())
+    }
+}
+
+/// A file on its way. What is written stays in a nameless file until [`OutputFile::finish`], so that a run which is
+/// interrupted leaves the old file whole and nothing beside it.
+pub struct OutputFile {
+    /// As the user wrote it.
+    path: PathBuf,
+    draft: File,
+}
+
+impl OutputFile {
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -80,9 +112,32 @@ pub fn name_of(path: &Path) -> String {
         .to_string()
 }
 
-/// The file that a link points to, so that the link itself survives.
+/// In lower case, and empty if there is none.
+pub fn extension(path: &Path) -> String {
+    path.extension()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase()
+}
+
+pub fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// The file that a link points to, so that the link itself survives; for a new file, its name in its real folder.
 fn resolved(path: &Path) -> PathBuf {
-    fs::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+    let in_real_folder = || {
+        let name = path.file_name().filter(|_| !names_a_folder(path))?;
+        Some(fs::canonicalize(folder(path)).ok()?.join(name))
+    };
+    fs::canonicalize(path)
+        .ok()
+        .or_else(in_real_folder)
+        .unwrap_or_else(|| path.to_owned())
+}
+
+fn names_a_folder(path: &Path) -> bool {
+    path.to_string_lossy().ends_with(std::path::is_separator)
 }
 
 fn folder(path: &Path) -> &Path {
@@ -93,13 +148,12 @@ fn folder(path: &Path) -> &Path {
 }
 
 fn open_draft(target: &Path) -> io::Result<File> {
-    let names_a_folder = target.to_string_lossy().ends_with(std::path::is_separator);
     match fs::metadata(target) {
         Ok(existing) if existing.is_dir() => return Err(io::ErrorKind::IsADirectory.into()),
         Ok(existing) if !existing.is_file() => return tempfile::tempfile(),
         // A rename would replace a read-only file without asking.
         Ok(_) => drop(File::options().append(true).open(target)?),
-        Err(cause) if names_a_folder || cause.kind() != io::ErrorKind::NotFound => {
+        Err(cause) if names_a_folder(target) || cause.kind() != io::ErrorKind::NotFound => {
             return Err(cause);
         }
         Err(_) => {}

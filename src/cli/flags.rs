@@ -4,14 +4,28 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum, ValueHint};
 use serde_json::Value;
+use shufflecast::input::{self, Opened};
 use shufflecast::limits::MAX_TRIALS;
 use shufflecast::predict::Options;
 use shufflecast::report::document::Document;
 use shufflecast::report::{Detail, json, markdown, terminal};
 use shufflecast::scenario::{Override, Source};
-use shufflecast::values::ValueError;
+use shufflecast::values::{self, ValueError};
 
+use super::artifacts::{Artifacts, Files};
+use super::files::{Claims, is_stdout};
 use super::{Error, Result, streams};
+
+/// A job, and the deadline that `optimize` and `capacity` hold it to.
+#[derive(Args)]
+pub struct TimedJob {
+    /// A scenario file or a Spark event log
+    #[arg(value_hint = ValueHint::AnyPath)]
+    pub input: PathBuf,
+    /// The runtime at p90 to stay within, start-up included [default: the budget's]
+    #[arg(long = "deadline", value_name = "TIME", value_parser = positive(values::duration))]
+    pub deadline_s: Option<f64>,
+}
 
 /// `--set` and `--variant`.
 #[derive(Args)]
@@ -26,9 +40,11 @@ pub struct Changes {
 }
 
 impl Changes {
-    pub fn apply(&self, source: &Source) -> Result<Source> {
+    pub fn apply(&self, source: &Source, claims: &mut Claims) -> Result<Source> {
         warn_of_ignored(&self.set);
-        Ok(source.with(self.variant.as_deref(), &self.set)?)
+        let source = source.with(self.variant.as_deref(), &self.set)?;
+        claims.read(source.referenced_paths())?;
+        Ok(source)
     }
 }
 
@@ -41,44 +57,72 @@ pub fn warn_of_ignored(changes: &[Override]) {
     }
 }
 
-/// `--model`, `--trials` and `--seed`.
+/// The flags of every command that predicts.
 #[derive(Args)]
-#[command(next_help_heading = "Simulation")]
-pub struct Simulation {
-    /// Constants and prices to lay over the built-in ones
-    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
-    pub model: Option<PathBuf>,
-    /// Simulated runs behind each figure [default: to suit the job's size]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_TRIALS)))]
-    pub trials: Option<u32>,
-    /// The same input and seed give the same answer
-    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
-    pub seed: u64,
+pub struct Shared {
+    #[command(flatten)]
+    pub output: Output,
+    #[command(flatten)]
+    simulation: Simulation,
+    #[command(flatten)]
+    artifacts: Artifacts,
 }
 
-impl Simulation {
-    /// Reads a scenario or an event log, and prints its warnings.
-    pub fn open(&self, path: &Path) -> Result<shufflecast::input::Opened> {
-        let opened = shufflecast::input::open(path, self.model.as_deref())?;
-        for warning in &opened.warnings {
-            streams::warn(warning);
-        }
+impl Shared {
+    /// Claims `inputs` and the model file, and opens the chart and the report.
+    pub fn start(
+        &self,
+        inputs: impl IntoIterator<Item = impl AsRef<Path>>,
+    ) -> Result<(Claims, Files)> {
+        let mut claims = Claims::default();
+        claims.read(inputs)?;
+        claims.read(self.model())?;
+        let files = self.artifacts.open(&mut claims)?;
+        Ok((claims, files))
+    }
+
+    /// Reads a scenario or an event log, prints its warnings, and claims the files that it refers to.
+    pub fn open(&self, path: &Path, claims: &mut Claims) -> Result<Opened> {
+        let opened = input::open(path, self.model())?;
+        streams::warn_of_each(&opened.warnings);
+        claims.read(opened.source.referenced_paths())?;
         Ok(opened)
     }
 
-    /// What no output may replace: the files `named`, those that they refer to, and the model file.
-    pub fn inputs<'a>(&self, named: impl IntoIterator<Item = &'a Path>) -> Vec<PathBuf> {
-        let read = named.into_iter().flat_map(shufflecast::input::paths_read);
-        read.chain(self.model.clone()).collect()
+    pub fn model(&self) -> Option<&Path> {
+        self.simulation.model.as_deref()
     }
 
     pub fn options(&self) -> Options {
         Options {
-            trials: self.trials,
-            seed: self.seed,
+            trials: self.simulation.trials,
+            seed: self.simulation.seed,
             ..Options::default()
         }
     }
+
+    pub fn print(
+        &self,
+        document: impl FnOnce(Detail) -> Document,
+        json: impl FnOnce() -> Value,
+    ) -> Result<()> {
+        self.output.print(self.simulation.seed, document, json)
+    }
+}
+
+/// `--model`, `--trials` and `--seed`.
+#[derive(Args)]
+#[command(next_help_heading = "Simulation")]
+struct Simulation {
+    /// Constants, prices and thresholds to lay over the built-in ones
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    model: Option<PathBuf>,
+    /// Simulated runs behind each figure [default: to suit the job's size]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_TRIALS)))]
+    trials: Option<u32>,
+    /// The same input and seed give the same answer
+    #[arg(long, value_name = "N", default_value_t = Options::default().seed)]
+    seed: u64,
 }
 
 /// `--format` and `--verbose`.
@@ -104,7 +148,7 @@ pub enum Format {
 impl Output {
     /// Whether `-o -` sends rows to standard output in place of the answer.
     pub fn gives_way_to(&self, csv: Option<&Path>) -> Result<bool> {
-        let to_stdout = csv == Some(Path::new("-"));
+        let to_stdout = csv.is_some_and(is_stdout);
         if to_stdout && self.format != Format::Text {
             let message = "-o - and --format both ask for standard output";
             return Err(Error::new(message, "give -o a file"));

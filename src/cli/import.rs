@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint};
 use shufflecast::input;
 
-use super::files::OutputFile;
+use super::files::{Claims, is_stdout};
 use super::{Result, streams};
 
 const EXAMPLES: &str = "\
@@ -44,20 +44,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         machine,
         model,
     } = &arguments;
-    let inputs: Vec<_> = std::iter::once(log).chain(model).cloned().collect();
+    let mut claims = Claims::default();
+    claims.read(std::iter::once(log).chain(model))?;
     let file = output
         .as_deref()
-        .map(|path| OutputFile::create_new(path, *force, &inputs))
+        .filter(|path| !is_stdout(path))
+        .map(|path| claims.create_new(path, *force))
         .transpose()?;
     let import = input::import_log_on(
         log,
         machine.as_deref(),
         &input::open_model(model.as_deref())?,
     )?;
-    import
-        .warnings
-        .iter()
-        .for_each(|warning| streams::warn(warning));
+    streams::warn_of_each(&import.warnings);
     match file {
         Some(file) => file.write(&import.text)?,
         None => streams::print(&import.text)?,

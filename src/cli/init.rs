@@ -1,6 +1,5 @@
 //! `simulate init`.
 
-use std::fmt::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,7 +9,7 @@ use shufflecast::scenario::Source;
 use shufflecast::spelling::{same_word, suggestion};
 use shufflecast::values::quoted;
 
-use super::files::OutputFile;
+use super::files::{Claims, is_stdout};
 use super::{Error, Result, streams};
 
 const EXAMPLES: &str = "\
@@ -76,7 +75,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let path = arguments
         .output
         .unwrap_or_else(|| format!("{name}.toml").into());
-    if path.as_os_str() == "-" {
+    if is_stdout(&path) {
         streams::print(text)?;
     } else {
         // The comments give commands, which should name the copy.
@@ -84,7 +83,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             &format!("scenarios/{name}.toml"),
             &path.display().to_string().replace(char::is_control, " "),
         );
-        OutputFile::create_new(&path, arguments.force, &[])?.write(text)?;
+        Claims::default()
+            .create_new(&path, arguments.force)?
+            .write(text)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -111,11 +112,12 @@ fn worked(typed: &str) -> Result<(&'static str, &'static str)> {
 
 fn list() -> Result<String> {
     let width = WORKED.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
-    let mut list = String::new();
-    for (name, text) in WORKED {
+    let line = |(name, text): &(&str, &str)| {
         let source = Source::parse(name, text, Model::builtin())?;
-        let title = source.written("name").unwrap_or_default();
-        writeln!(list, "{name:width$}  {title}").expect("a string takes any text");
-    }
-    Ok(list)
+        Ok(format!(
+            "{name:width$}  {}\n",
+            source.written("name").unwrap_or_default()
+        ))
+    };
+    WORKED.iter().map(line).collect()
 }

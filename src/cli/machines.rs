@@ -2,21 +2,20 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use clap::{Args, ValueHint};
 use serde_json::{Value, json};
 use shufflecast::cluster::{Machine, offered_machines};
+use shufflecast::input::open_model;
 use shufflecast::model::{Listing, Model};
 use shufflecast::notes::Problem;
 use shufflecast::predict::Options;
 use shufflecast::report::Detail;
 use shufflecast::report::document::{Document, Table};
-use shufflecast::scenario::read_model;
 use shufflecast::units;
 use shufflecast::values;
 
-use super::flags::Output;
+use super::flags::{Output, typed};
 use super::{Error, Result};
 
 const EXAMPLES: &str = "\
@@ -42,7 +41,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true)]
     cores: u32,
     /// At least this much memory, such as 64g
-    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    #[arg(long, value_name = "SIZE", value_parser = typed(values::size))]
     memory: Option<f64>,
     /// Your own machines and prices, laid over the built-in ones
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
@@ -59,8 +58,7 @@ struct Offer<'a> {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let own_model = arguments.model.as_deref().map(read_model).transpose()?;
-    let model = own_model.map_or_else(Model::builtin, Arc::new);
+    let model = open_model(arguments.model.as_deref())?;
     let mut offers = offers(&arguments, &model)?;
     offers.retain(|offer| offer.matches(&arguments));
     offers.sort_by(|one, other| {

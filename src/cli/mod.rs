@@ -1,7 +1,7 @@
 //! Arguments in, library call, output out.
 //!
 //! A command is a module with an `Arguments` and a `run`, named once in [`Command`] and once in [`dispatch`]. It takes its
-//! shared flags from [`flags`], prints through [`flags::Output`] or [`streams`], and writes through [`files::OutputFile`].
+//! shared flags from [`flags`], prints through [`flags::Output`] or [`streams`], and writes through [`files::Claims`].
 
 mod artifacts;
 mod calibrate;

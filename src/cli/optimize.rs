@@ -9,9 +9,7 @@ use shufflecast::report::{csv, optimize};
 use shufflecast::study::optimize::{Goal, Limits, Optimum};
 use shufflecast::values;
 
-use super::artifacts::Artifacts;
-use super::files::OutputFile;
-use super::flags::{Changes, Output, Simulation, positive, typed};
+use super::flags::{Changes, Shared, TimedJob, positive, typed};
 use super::{Result, exit_status, streams};
 
 const EXAMPLES: &str = "\
@@ -20,6 +18,7 @@ Examples:
   simulate optimize job.toml --max-cost 5 --spot 0
   simulate optimize app-0042.zstd --deadline 1h --machines 'm7g.*,r7g.*' -o frontier.csv --chart frontier.svg
 
+With no goal in the flags or the budget, the deadline is today's runtime.
 Exit status: 0 something meets the goal; 1 nothing does; 2 bad input.";
 
 /// The cheapest cluster and settings that meet a deadline, or the fastest within a cost
@@ -27,16 +26,12 @@ Exit status: 0 something meets the goal; 1 nothing does; 2 bad input.";
 #[group(skip)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A scenario file or a Spark event log
-    #[arg(value_hint = ValueHint::AnyPath)]
-    input: PathBuf,
-    /// The runtime at p90 to stay within, start-up included [default: the budget's, or else today's runtime]
-    #[arg(long, value_name = "TIME", value_parser = positive(values::duration))]
-    deadline: Option<f64>,
+    #[command(flatten)]
+    job: TimedJob,
     /// Dollars a run to stay within; without --deadline, the fastest choice is sought
     #[arg(long, value_name = "USD", value_parser = positive(values::dollars))]
     max_cost: Option<f64>,
-    /// Write the frontier as CSV
+    /// Write the frontier as CSV; - is standard output
     #[arg(long = "output", short = 'o', value_name = "FILE", value_hint = ValueHint::FilePath)]
     csv: Option<PathBuf>,
     #[command(flatten)]
@@ -44,11 +39,7 @@ pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    artifacts: Artifacts,
+    shared: Shared,
 }
 
 #[derive(Args)]
@@ -76,26 +67,22 @@ struct Space {
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
-        input,
-        deadline,
+        job,
         max_cost,
         csv,
         space,
         changes,
-        output,
-        simulation,
-        artifacts,
+        shared,
     } = arguments;
-    let to_stdout = output.gives_way_to(csv.as_deref())?;
-    let inputs = simulation.inputs([input.as_path()]);
+    let to_stdout = shared.output.gives_way_to(csv.as_deref())?;
+    let (mut claims, files) = shared.start([&job.input])?;
     let file = csv
         .filter(|_| !to_stdout)
-        .map(|path| OutputFile::create(&path, &inputs))
+        .map(|path| claims.create(&path))
         .transpose()?;
-    let artifacts = artifacts.open(&inputs)?;
-    let source = changes.apply(&simulation.open(&input)?.source)?;
+    let source = changes.apply(&shared.open(&job.input, &mut claims)?.source, &mut claims)?;
     let goal = Goal {
-        deadline_s: deadline,
+        deadline_s: job.deadline_s,
         cost_usd: max_cost,
     };
     let limits = Limits {
@@ -107,22 +94,21 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         spark_only: space.spark_only,
     };
     let counter = streams::counter("choices simulated");
-    let optimum = Optimum::find(&source, goal, &limits, &simulation.options(), &move || {
+    let optimum = Optimum::find(&source, goal, &limits, &shared.options(), &move || {
         counter.inc(1)
     })?;
     let rows = || csv::table(optimize::csv_rows(&optimum));
     if let Some(file) = file {
         file.write(rows())?;
     }
-    artifacts.write_answer(
+    files.write_answer(
         || optimize::document(&optimum),
         || optimize::chart(&optimum),
     )?;
     if to_stdout {
         streams::print(&rows())?;
     } else {
-        output.print(
-            simulation.seed,
+        shared.print(
             |_| optimize::document(&optimum),
             || optimize::json(&optimum),
         )?;

@@ -11,8 +11,8 @@ use shufflecast::report::{self, json};
 use shufflecast::study::Run;
 
 use super::Result;
-use super::artifacts::{Artifacts, RunChart};
-use super::flags::{Changes, Output, Simulation};
+use super::artifacts::RunChart;
+use super::flags::{Changes, Shared};
 
 #[derive(Args)]
 #[group(skip)]
@@ -26,37 +26,30 @@ pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    artifacts: Artifacts,
+    shared: Shared,
     #[command(flatten)]
     chart: RunChart,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
-        changes,
-        output,
-        simulation,
-        ..
+        changes, shared, ..
     } = &arguments;
     let input = arguments
         .input
         .as_deref()
         .expect("it is required without a command");
-    let artifacts = arguments.artifacts.open(&simulation.inputs([input]))?;
-    let opened = simulation.open(input)?;
+    let (mut claims, files) = shared.start([input])?;
+    let opened = shared.open(input, &mut claims)?;
     let mut run = Run::examine(
-        changes.apply(&opened.source)?,
-        &artifacts.options(simulation.options()),
+        changes.apply(&opened.source, &mut claims)?,
+        &files.options(shared.options()),
     )?;
     run.log = opened.log;
     if let Some(variant) = &changes.variant {
         run.label += &format!(" ({variant})");
     }
-    artifacts.write_run(&run, &arguments.chart)?;
+    files.write_run(&run, &arguments.chart)?;
     let plan = arguments
         .explain
         .then(|| explain(&run.scenario))
@@ -75,6 +68,6 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             json!(plan.as_ref().map(|plan| json!({ "plan": plan }))),
         ])
     };
-    output.print(simulation.seed, document, fields)?;
+    shared.print(document, fields)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -31,6 +31,12 @@ pub fn warn(message: &str) {
     print_to_stderr(&format!("{style}warning{style:#}: {}\n", one_line(message)));
 }
 
+pub fn warn_of_each(messages: impl IntoIterator<Item = impl AsRef<str>>) {
+    for message in messages {
+        warn(message.as_ref());
+    }
+}
+
 /// Says what the command did beside its result.
 pub fn inform(message: &str) {
     print_to_stderr(&format!("{}\n", one_line(message)));

@@ -9,9 +9,9 @@ use shufflecast::report::{self, csv, sweep_row, terminal};
 use shufflecast::scenario::Override;
 use shufflecast::study::sweep::{Grid, Row, Sweep};
 
-use super::artifacts::{Artifacts, SweepChart};
-use super::files::OutputFile;
-use super::flags::{Changes, Format, Output, Simulation, warn_of_ignored};
+use super::artifacts::SweepChart;
+
+use super::flags::{Changes, Format, Shared, warn_of_ignored};
 use super::{Error, Result, streams};
 
 /// A sweep of up to this many points is shown whole without `--verbose`.
@@ -45,11 +45,7 @@ pub struct Arguments {
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
-    output: Output,
-    #[command(flatten)]
-    simulation: Simulation,
-    #[command(flatten)]
-    artifacts: Artifacts,
+    shared: Shared,
     #[command(flatten)]
     chart: SweepChart,
 }
@@ -58,21 +54,19 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments {
         input,
         changes,
-        output,
-        simulation,
+        shared,
         ..
     } = &arguments;
     let to_stdout = arguments.rows_go_to_stdout()?;
-    let inputs = simulation.inputs([input.as_path()]);
+    let (mut claims, files) = shared.start([input])?;
     let path = arguments.csv.as_deref().filter(|_| !to_stdout);
-    let file = path
-        .map(|path| OutputFile::create(path, &inputs))
-        .transpose()?;
-    let artifacts = arguments.artifacts.open(&inputs)?;
-    let source = changes.apply(&simulation.open(input)?.source)?;
+    let file = path.map(|path| claims.create(path)).transpose()?;
+    let source = changes.apply(&shared.open(input, &mut claims)?.source, &mut claims)?;
     warn_of_ignored(&arguments.vary);
     let grid = Grid::new(&arguments.vary)?;
+    claims.read(grid.referenced_paths(&source))?;
     arguments.chart.check(&grid)?;
+    let output = &shared.output;
     let show_points = output.verbose || (!to_stdout && grid.point_count() <= FIRST_SCREEN_POINTS);
 
     let sink: Box<dyn Write> = match &file {
@@ -85,7 +79,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         (Err(cause), Some(file)) => Err(file.error(&cause)),
         (Err(cause), None) => match Error::printing(cause) {
             // The rows' reader has gone, but the chart is still owed.
-            Error::ClosedPipe if artifacts.wanted() => Ok(()),
+            Error::ClosedPipe if files.wanted() => Ok(()),
             error => Err(error),
         },
     };
@@ -103,8 +97,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let sweep = Sweep::run(
         &source,
         grid,
-        &simulation.options(),
-        show_points || artifacts.wanted(),
+        &shared.options(),
+        show_points || files.wanted(),
         move || bar.inc(1),
         take_row,
     )?;
@@ -112,24 +106,21 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(file) = file {
         file.finish()?;
     }
-    artifacts.write_sweep(&sweep, &arguments.chart, &source, simulation.options())?;
+    files.write_sweep(&sweep, &arguments.chart, &source, shared.options())?;
 
     let summary = || report::sweep::document(&sweep, show_points);
     if to_stdout {
         streams::print_to_stderr(&terminal::render(&summary()));
     } else {
-        output.print(
-            simulation.seed,
-            |_| summary(),
-            || report::sweep::json(&sweep, json_rows),
-        )?;
+        shared.print(|_| summary(), || report::sweep::json(&sweep, json_rows))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
 impl Arguments {
     fn rows_go_to_stdout(&self) -> Result<bool> {
-        let is_piped = self.output.format == Format::Text && !io::stdout().is_terminal();
-        Ok(self.output.gives_way_to(self.csv.as_deref())? || (self.csv.is_none() && is_piped))
+        let is_piped = self.shared.output.format == Format::Text && !io::stdout().is_terminal();
+        Ok(self.shared.output.gives_way_to(self.csv.as_deref())?
+            || (self.csv.is_none() && is_piped))
     }
 }

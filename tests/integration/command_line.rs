@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::workspace::{Finished, JOB, Workspace, assert_contains};
+use crate::workspace::{Finished, JOB, Workspace, assert_contains, in_project};
 
 #[test]
 fn help_has_examples_and_goes_to_standard_output() {
@@ -198,7 +198,46 @@ fn an_output_never_replaces_a_file_that_the_scenario_refers_to() {
     workspace.write("keys.csv", "key,count\na,500\n");
     let job = "tables.t = { rows = 1000, columns.key.counts = 'keys.csv' }\nsteps = [{ op = 'count', input = 't' }]";
     workspace.write("counted.toml", job);
-    let refusal = workspace.refusal("sweep counted.toml --vary scale=1,2 -o keys.csv");
-    assert_contains(&refusal, "is an input of this command");
+    let counts = "tables.orders.columns.store_id.counts";
+    for arguments in [
+        "sweep counted.toml --vary scale=1,2".to_owned(),
+        format!("sweep job.toml --vary scale=1,2 --set {counts}=keys.csv"),
+        format!("sweep job.toml --vary {counts}=other.csv,keys.csv"),
+        format!("optimize job.toml --set {counts}=keys.csv"),
+    ] {
+        let refusal = workspace.refusal(&format!("{arguments} -o keys.csv"));
+        assert_contains(&refusal, "is an input of this command");
+    }
     assert_eq!(workspace.read("keys.csv"), "key,count\na,500\n");
+}
+
+#[test]
+fn two_outputs_cannot_share_a_file() {
+    let workspace = Workspace::new();
+    for arguments in [
+        "sweep job.toml --vary scale=1,2 -o out.svg --chart ./out.svg",
+        "optimize job.toml -o out.html --report out.html",
+        "check job.toml --write-baseline out.svg --chart out.svg",
+    ] {
+        assert_contains(&workspace.refusal(arguments), "two outputs");
+    }
+    assert_eq!(workspace.files(), ["job.toml"]);
+}
+
+#[test]
+fn a_dash_is_never_a_files_name() {
+    let workspace = Workspace::new();
+    std::fs::copy(
+        in_project("tests/recorded/eventlogs/slots/base.zstd"),
+        workspace.path("log"),
+    )
+    .unwrap();
+    assert_eq!(
+        workspace.text("import log -o -"),
+        workspace.text("import log")
+    );
+    for arguments in ["calibrate log -o -", "check job.toml --write-baseline -"] {
+        assert_contains(&workspace.refusal(arguments), "name a file");
+    }
+    assert_eq!(workspace.files(), ["job.toml", "log"]);
 }

@@ -78,6 +78,22 @@ fn files_are_named_by_what_tells_them_apart() {
 }
 
 #[test]
+fn files_with_long_names_go_by_their_places() {
+    let workspace = Workspace::new();
+    let long = "application_1700000000000_0042";
+    workspace.write(long, JOB);
+    let finished = workspace.run(&format!("compare job.toml {long} --trials 1"));
+    assert!(
+        finished.stdout.starts_with("Orders by store: after "),
+        "{}",
+        finished.stdout
+    );
+    assert_eq!(finished.stderr, format!("before is job\nafter is {long}\n"));
+    let three = workspace.json(&format!("compare job.toml {long} job.toml --trials 1"));
+    assert_eq!(labels(&three), ["before", "input 2", "input 3"]);
+}
+
+#[test]
 fn the_same_job_twice_is_within_noise_and_its_saving_spans_zero() {
     let workspace = Workspace::new();
     let answer = workspace.json("compare job.toml job.toml");

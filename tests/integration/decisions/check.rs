@@ -167,6 +167,57 @@ fn a_baseline_survives_an_editor_but_not_another_version() {
 }
 
 #[test]
+fn a_baseline_takes_the_place_of_nothing_but_a_baseline() {
+    let workspace = Workspace::new();
+    folder_of(&workspace, "logs", &["revenue/base"]);
+    workspace.write("notes.json", "{}");
+    for path in ["logs/app-9", "notes.json", "new.toml"] {
+        let refusal = workspace.refusal(&format!("check job.toml --write-baseline {path}"));
+        assert_contains(&refusal, "not a baseline's file");
+    }
+    assert_eq!(workspace.read("notes.json"), "{}");
+    assert_contains(
+        &workspace.refusal("check job.toml --baseline logs/app-9"),
+        "goes to --log",
+    );
+
+    workspace.write("merged.json", "<<<<<<< ours\n{\"baseline_version\": 1,");
+    workspace.text("check job.toml --write-baseline merged.json");
+    assert_passes(
+        &workspace,
+        "job.toml --baseline merged.json --write-baseline merged.json",
+    );
+}
+
+#[test]
+fn the_chart_and_report_are_those_of_the_run_whether_or_not_it_passes() {
+    let workspace = Workspace::new();
+    let job = "job.toml --set budget.deadline=1s --chart-kind stages";
+    workspace.text(&format!("{job} --chart run.svg --report run.html"));
+    let finished = workspace.run(&format!(
+        "check {job} --chart check.svg --report check.html"
+    ));
+    assert_eq!(finished.status, Some(1), "{}", finished.stderr);
+    assert_eq!(workspace.read("check.svg"), workspace.read("run.svg"));
+    assert_eq!(workspace.read("check.html"), workspace.read("run.html"));
+}
+
+#[test]
+fn a_run_that_was_killed_in_its_last_job_is_no_pass() {
+    let workspace = Workspace::new();
+    let compressed = std::fs::File::open(in_project(&log("revenue/base"))).unwrap();
+    let whole = String::from_utf8(zstd::decode_all(compressed).unwrap()).unwrap();
+    let last_job_end = whole.rfind("{\"Event\":\"SparkListenerJobEnd\"").unwrap();
+    workspace.write("killed", &whole[..last_job_end]);
+    let finished = workspace.run(&format!(
+        "check {} --log killed",
+        argument(&log("revenue/base"))
+    ));
+    assert_eq!(finished.status, Some(1));
+    assert_contains(&finished.stdout, "did not end");
+}
+
+#[test]
 fn nothing_to_check_is_no_pass() {
     let workspace = Workspace::new();
     assert_contains(&workspace.refusal("check job.toml"), "nothing to hold");
