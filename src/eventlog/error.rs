@@ -26,6 +26,8 @@ pub enum LogError {
         "it holds the logs of several applications ({0}); name one of them, unpacked if this is an archive"
     )]
     SeveralApplications(String),
+    #[error("it is a tar archive; unpack it first")]
+    Tar,
     #[error("a line is longer than the limit of {}", units::bytes(limits::MAX_LOG_LINE_BYTES as f64))]
     LineTooLong,
     #[error(

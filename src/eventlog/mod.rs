@@ -1,7 +1,7 @@
 //! A Spark event log to a [`RecordedRun`], and nothing more.
 //!
 //! `parts` finds the files of one application in a folder or archive, `codecs` undoes their compression, `lines` streams
-//! them, and `recorder` keeps what the events say. Memory grows with the tasks, at about 100 bytes each, not with the
+//! them, and `recorder` keeps what the events say. Memory grows with the tasks, at under 100 bytes each, not with the
 //! text. Formats are told by their first bytes, never by a name.
 
 mod codecs;

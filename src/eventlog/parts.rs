@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -16,6 +17,8 @@ use crate::limits;
 const HEAD_BYTES: u64 = 1 << 19;
 /// Databricks delivers logs under `CLUSTER/eventlog/CLUSTER_ADDRESS/CONTEXT`.
 const FOLDER_DEPTH: usize = 5;
+/// Where a tar archive says `ustar`.
+const TAR_MAGIC: Range<usize> = 257..262;
 
 /// A file that holds events.
 pub(super) struct Part {
@@ -51,6 +54,9 @@ pub(super) fn find(path: &Path) -> Result<Vec<Part>, LogError> {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         search.file(name.into_owned(), Place::File(path.to_owned()), 0)?;
     }
+    if search.found.is_empty() && search.met_tar {
+        return Err(LogError::Tar);
+    }
     Ok(search.found)
 }
 
@@ -59,6 +65,7 @@ struct Search {
     found: Vec<Part>,
     files: usize,
     unpacked_bytes: u64,
+    met_tar: bool,
 }
 
 enum Content {
@@ -102,6 +109,8 @@ impl Search {
                 };
                 self.archive(file, &prefix, nesting + layers + 1)?;
             }
+            // Its members would pass for one log with damaged lines, in whatever order they were packed.
+            Content::Head(head) if is_tar(&head) => self.met_tar = true,
             Content::Head(head) if lines::holds_events(&head) => {
                 for line in head.split(|&byte| byte == b'\n').map(lines::trimmed) {
                     match lines::event_name(line).as_deref() {
@@ -183,6 +192,11 @@ impl Search {
             Ok(())
         }
     }
+}
+
+fn is_tar(head: &[u8]) -> bool {
+    // The zero pads the first member's name, and no log has one.
+    head.get(TAR_MAGIC) == Some(b"ustar") && head[..TAR_MAGIC.start].contains(&0)
 }
 
 /// Hadoop's checksums, macOS's attributes, and a compaction that has not yet replaced anything.

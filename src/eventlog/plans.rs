@@ -9,13 +9,13 @@ use super::events::Accumulable;
 use super::{Execution, LogError, Metric, PlanNode};
 use crate::limits;
 
-/// About what one accumulator's entry costs, for the budget.
-const ACCUMULATOR_BYTES: usize = 160;
+/// About what the entry of one accumulator or setting costs, for the budget.
+const ENTRY_BYTES: usize = 160;
 
 #[derive(Default)]
 pub(super) struct Plans {
-    /// The first and, if it was replaced, the latest plan of each execution.
-    texts: HashMap<usize, (Box<RawValue>, Option<Box<RawValue>>)>,
+    /// The latest plan of each execution.
+    texts: HashMap<usize, Box<RawValue>>,
     /// Each accumulator's running total at the end of each stage that updated it.
     totals: HashMap<u64, Vec<(usize, f64)>>,
     set_by_driver: HashMap<u64, f64>,
@@ -24,7 +24,7 @@ pub(super) struct Plans {
 
 impl Plans {
     /// Once the room is used up, nothing more is kept and no plan is given out, as its figures could be partial.
-    pub(super) fn is_full(&self) -> bool {
+    fn is_full(&self) -> bool {
         self.held_bytes > limits::MAX_LOG_PLAN_BYTES
     }
 
@@ -41,11 +41,8 @@ impl Plans {
             return Ok(());
         }
         self.held_bytes += plan.get().len();
-        if let Some((_, latest)) = self.texts.get_mut(&execution) {
-            self.held_bytes -= latest.replace(plan).map_or(0, |old| old.get().len());
-        } else {
-            self.texts.insert(execution, (plan, None));
-        }
+        let replaced = self.texts.insert(execution, plan);
+        self.held_bytes -= replaced.map_or(0, |old| old.get().len());
         Ok(())
     }
 
@@ -56,7 +53,7 @@ impl Plans {
     ) {
         for (key, value) in settings {
             if !self.is_full() && !execution.settings.contains_key(&key) {
-                self.held_bytes += key.len() + value.len() + ACCUMULATOR_BYTES;
+                self.held_bytes += key.len() + value.len() + ENTRY_BYTES;
                 execution.settings.insert(key, value);
             }
         }
@@ -69,7 +66,7 @@ impl Plans {
                 .as_str()
                 .and_then(|text| text.parse::<i64>().ok());
             if let (Some(total), false) = (total, self.is_full()) {
-                self.held_bytes += ACCUMULATOR_BYTES;
+                self.held_bytes += ENTRY_BYTES;
                 self.totals
                     .entry(accumulable.id)
                     .or_default()
@@ -80,17 +77,17 @@ impl Plans {
 
     pub(super) fn keep_driver_value(&mut self, accumulator: u64, value: f64) {
         if !self.is_full() {
-            self.held_bytes += ACCUMULATOR_BYTES;
+            self.held_bytes += ENTRY_BYTES;
             self.set_by_driver.insert(accumulator, value);
         }
     }
 
-    pub(super) fn attach(mut self, executions: &mut [Execution]) {
+    pub(super) fn attach(&self, executions: &mut [Execution]) {
         if self.is_full() {
             return;
         }
-        for (index, (first, latest)) in std::mem::take(&mut self.texts) {
-            executions[index].plan = self.tree(&latest.unwrap_or(first));
+        for (&index, text) in &self.texts {
+            executions[index].plan = self.tree(text);
         }
     }
 

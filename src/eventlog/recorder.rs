@@ -206,7 +206,7 @@ impl Recorder {
         })
     }
 
-    fn stage_changed(&mut self, StageChange { mut info }: StageChange, completed: bool) {
+    fn stage_changed(&mut self, StageChange { info }: StageChange, completed: bool) {
         let index = self.stage(info.id, info.attempt);
         self.note_last_rdd(&info);
         self.parent_ids[index] = info.parents;
@@ -214,32 +214,7 @@ impl Recorder {
         stage.start_s = info.submitted.0.unwrap_or(stage.start_s);
         stage.planned_tasks = info.tasks.0 as u32;
         if stage.call.is_empty() {
-            // A job's description can stand where the call and its place usually do, and may be private.
-            let call = info.name.split_once(" at ").map(|(call, _)| call);
-            let is_in_method_name =
-                |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
-            call.filter(|call| call.chars().all(is_in_method_name))
-                .unwrap_or("stage")
-                .clone_into(&mut stage.call);
-            info.rdds.sort_by_key(|rdd| rdd.id);
-            let scopes = info
-                .rdds
-                .iter()
-                .filter_map(|rdd| parse::<Scope>(rdd.scope.as_ref()?.as_bytes()));
-            stage.operators = scopes.map(|scope| operator_name(&scope.name)).collect();
-            stage.operators.dedup();
-            let persisted = info
-                .rdds
-                .iter()
-                .filter(|rdd| rdd.level.memory || rdd.level.disk);
-            stage.persisted = persisted
-                .map(|rdd| Persisted {
-                    rdd: rdd.id,
-                    in_memory: rdd.level.memory,
-                    on_disk: rdd.level.disk,
-                    ..Default::default()
-                })
-                .collect();
+            read_lineage(stage, &info.name, info.rdds);
         }
         if completed {
             stage.end_s = info.completed.0.unwrap_or(UNKNOWN);
@@ -265,24 +240,7 @@ impl Recorder {
         );
         let totals = totals_of(&metrics, failed);
         stage.totals.add(&totals);
-        for block in metrics
-            .blocks
-            .iter()
-            .filter(|block| block.status.memory.0 > 0.0)
-        {
-            let rdd = block
-                .id
-                .as_str()
-                .and_then(|id| id.strip_prefix("rdd_")?.split('_').next()?.parse().ok());
-            if let Some(persisted) = stage
-                .persisted
-                .iter_mut()
-                .find(|persisted| Some(persisted.rdd) == rdd)
-            {
-                persisted.stored_blocks = persisted.stored_blocks.saturating_add(1);
-                persisted.stored_bytes += block.status.memory.0;
-            }
-        }
+        count_stored_blocks(stage, &metrics.blocks);
         // A resubmitted task repeats the times of its first end.
         let (Some(launch_ms), Some(finish_ms), false) = (
             event.info.launch.0,
@@ -307,12 +265,7 @@ impl Recorder {
             input_records: totals.input_records as f32,
             shuffle_read_bytes: totals.shuffle_read_bytes as f32,
             shuffle_read_records: totals.shuffle_read_records as f32,
-            shuffle_write_bytes: totals.shuffle_write_bytes as f32,
             shuffle_write_records: totals.shuffle_write_records as f32,
-            output_bytes: totals.output_bytes as f32,
-            output_records: totals.output_records as f32,
-            memory_spill_bytes: totals.memory_spill_bytes as f32,
-            disk_spill_bytes: totals.disk_spill_bytes as f32,
         });
     }
 
@@ -351,6 +304,43 @@ impl Recorder {
         event
             .spark_plan_info
             .map_or(Ok(()), |plan| self.plans.keep_plan(index, plan))
+    }
+}
+
+/// Fills in the stage's call, its operators and what it persists.
+fn read_lineage(stage: &mut Stage, name: &str, mut rdds: Vec<RddInfo>) {
+    // A job's description can stand where the call and its place usually do, and may be private.
+    let call = name.split_once(" at ").map(|(call, _)| call);
+    let is_in_method_name = |letter: char| letter.is_alphanumeric() || "_$".contains(letter);
+    call.filter(|call| call.chars().all(is_in_method_name))
+        .unwrap_or("stage")
+        .clone_into(&mut stage.call);
+    rdds.sort_by_key(|rdd| rdd.id);
+    let scopes = rdds
+        .iter()
+        .filter_map(|rdd| parse::<Scope>(rdd.scope.as_ref()?.as_bytes()));
+    stage.operators = scopes.map(|scope| operator_name(&scope.name)).collect();
+    stage.operators.dedup();
+    let persisted = rdds.iter().filter(|rdd| rdd.level.memory || rdd.level.disk);
+    stage.persisted = persisted
+        .map(|rdd| Persisted {
+            rdd: rdd.id,
+            in_memory: rdd.level.memory,
+            on_disk: rdd.level.disk,
+            ..Default::default()
+        })
+        .collect();
+}
+
+fn count_stored_blocks(stage: &mut Stage, blocks: &[UpdatedBlock]) {
+    for block in blocks.iter().filter(|block| block.status.memory.0 > 0.0) {
+        let id = block.id.as_str();
+        let rdd = id.and_then(|id| id.strip_prefix("rdd_")?.split('_').next()?.parse().ok());
+        let mut persisted = stage.persisted.iter_mut();
+        if let Some(persisted) = persisted.find(|persisted| Some(persisted.rdd) == rdd) {
+            persisted.stored_blocks = persisted.stored_blocks.saturating_add(1);
+            persisted.stored_bytes += block.status.memory.0;
+        }
     }
 }
 

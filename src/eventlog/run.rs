@@ -7,6 +7,9 @@ use std::collections::BTreeMap;
 
 use super::Execution;
 
+/// The start of the settings in which Databricks describes its cluster.
+pub const DATABRICKS_TAGS: &str = "spark.databricks.clusterUsageTags.";
+
 #[derive(Clone, Debug, Default)]
 pub struct RecordedRun {
     /// It can hold paths and arguments.
@@ -16,14 +19,12 @@ pub struct RecordedRun {
     pub machine: Option<String>,
     /// Free text, such as `3.5.1-amzn-1`.
     pub spark_version: Option<String>,
-    /// Every `spark.*` setting that was made. They hold paths, users and secrets: copy only the ones you name.
+    /// Every setting that was made. They hold paths, users and secrets: copy only the ones you name.
     pub properties: BTreeMap<String, String>,
     /// Application start to end; `None` unless the log has both.
     pub app_s: Option<f64>,
     /// When it started, in milliseconds since 1970.
     pub started_ms: f64,
-    /// The last moment that the log speaks of.
-    pub end_s: f64,
     pub executors: Vec<RecordedExecutor>,
     /// In order of submission.
     pub jobs: Vec<Job>,
@@ -43,7 +44,7 @@ impl RecordedRun {
     pub fn is_from_databricks(&self) -> bool {
         self.properties
             .keys()
-            .any(|key| key.starts_with("spark.databricks.clusterUsageTags."))
+            .any(|key| key.starts_with(DATABRICKS_TAGS))
     }
 
     pub fn first_job_s(&self) -> f64 {
@@ -177,12 +178,7 @@ pub struct Task {
     pub input_records: f32,
     pub shuffle_read_bytes: f32,
     pub shuffle_read_records: f32,
-    pub shuffle_write_bytes: f32,
     pub shuffle_write_records: f32,
-    pub output_bytes: f32,
-    pub output_records: f32,
-    pub memory_spill_bytes: f32,
-    pub disk_spill_bytes: f32,
 }
 
 impl Task {

@@ -62,7 +62,7 @@ pub(super) fn one_application(
     if let Some(compact) = parts
         .iter()
         .map(file_name)
-        .find(|name| name.contains(".compact"))
+        .find(|name| rolled(name).is_some() && name.contains(".compact"))
     {
         return Err(LogError::Compacted(compact.replace(char::is_control, " ")));
     }

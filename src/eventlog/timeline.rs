@@ -27,7 +27,7 @@ pub(super) fn finish(mut recorder: Recorder) -> Result<RecordedRun, LogError> {
         return Err(LogError::NotALog);
     }
     recorder.run.started_ms = origin_ms;
-    to_seconds(&mut recorder.run, origin_ms, recorder.end_ms);
+    to_seconds(&mut recorder.run, origin_ms);
     recorder.run.app_s = start_ms
         .zip(recorder.end_ms)
         .map(|(start, end)| (end - start).max(0.0) / 1e3);
@@ -96,12 +96,8 @@ fn fill_spans(run: &mut RecordedRun) {
     }
 }
 
-fn to_seconds(run: &mut RecordedRun, origin_ms: f64, end_ms: Option<f64>) {
-    let mut latest_s = 0.0_f64;
-    let mut convert = |time: &mut f64| {
-        *time = ((*time - origin_ms) / 1e3).max(0.0);
-        latest_s = latest_s.max(*time);
-    };
+fn to_seconds(run: &mut RecordedRun, origin_ms: f64) {
+    let convert = |time: &mut f64| *time = ((*time - origin_ms) / 1e3).max(0.0);
     for stage in &mut run.stages {
         stage
             .tasks
@@ -122,13 +118,11 @@ fn to_seconds(run: &mut RecordedRun, origin_ms: f64, end_ms: Option<f64>) {
             .iter_mut()
             .map(|execution| [&mut execution.start_s, &mut execution.end_s]),
     );
-    spans.flatten().for_each(&mut convert);
+    spans.flatten().for_each(convert);
     for executor in &mut run.executors {
         convert(&mut executor.added_s);
-        executor.removed_s.iter_mut().for_each(&mut convert);
+        executor.removed_s.iter_mut().for_each(convert);
     }
-    convert(&mut end_ms.unwrap_or(UNKNOWN));
-    run.end_s = latest_s;
 }
 
 fn link_parents(recorder: &mut Recorder) {
@@ -194,6 +188,14 @@ fn warnings(recorder: &Recorder) -> Vec<String> {
             units::counted(recorder.damaged_lines as f64, "damaged line")
         ));
     }
+    let dropped = dropped_tasks(run);
+    if dropped > 0 && warnings.is_empty() {
+        warnings.push(format!(
+            "the log lacks {} of stages that finished, so its totals are too low. A busy driver drops events: \
+             raise spark.scheduler.listenerbus.eventqueue.capacity",
+            units::counted(dropped as f64, "task")
+        ));
+    }
     if failed > 0.0 {
         warnings.push(format!(
             "{} failed in this run, and only the work done before the failure is known",
@@ -201,4 +203,13 @@ fn warnings(recorder: &Recorder) -> Vec<String> {
         ));
     }
     warnings
+}
+
+/// Only first attempts tell, as an earlier attempt's tasks can finish a later one.
+fn dropped_tasks(run: &RecordedRun) -> u64 {
+    run.stages
+        .iter()
+        .filter(|stage| stage.attempt == 0 && stage.outcome == Outcome::Succeeded)
+        .map(|stage| u64::from(stage.planned_tasks).saturating_sub(stage.totals.tasks_ended))
+        .sum()
 }

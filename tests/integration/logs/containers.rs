@@ -95,6 +95,7 @@ fn a_compacted_log_is_refused_as_incomplete() {
     let bytes = Log::small().bytes();
     let error = read(&[("events_4_app-1.compact", &bytes), ("appstatus_app-1", b"")]).unwrap_err();
     assert!(error.to_string().contains("incomplete"), "{error}");
+    assert_is_the_small_log(&read(&[("delta.compaction.log", &bytes)]).unwrap());
 }
 
 #[test]
@@ -204,4 +205,16 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
         read(&[("log", &nested(limits::MAX_ARCHIVE_NESTING + 1))]),
         Err(LogError::NestedTooDeep)
     ));
+}
+
+#[test]
+fn a_tar_archive_is_refused_by_name_and_passed_over_beside_its_contents() {
+    let (log, mut header) = (Log::small().bytes(), [0; 512]);
+    header[..5].copy_from_slice(b"app-1");
+    header[257..262].copy_from_slice(b"ustar");
+    let packed = gzip(&[&header[..], &log].concat());
+    assert!(matches!(read(&[("logs.tgz", &packed)]), Err(LogError::Tar)));
+    let run = read(&[("app-1", &log), ("logs.tgz", &packed)]).unwrap();
+    assert_is_the_small_log(&run);
+    assert_eq!(run.warnings, [""; 0]);
 }

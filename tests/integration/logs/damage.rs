@@ -15,7 +15,7 @@ fn assert_sane(run: &RecordedRun, seed: u64) {
         .chain(run.jobs.iter().map(|job| (job.start_s, job.end_s)));
     for (start_s, end_s) in spans {
         assert!(
-            0.0 <= start_s && start_s <= end_s && end_s <= run.end_s && run.end_s.is_finite(),
+            0.0 <= start_s && start_s <= end_s && end_s.is_finite(),
             "seed {seed}"
         );
     }

@@ -183,3 +183,31 @@ fn an_endless_line_is_refused() {
         Err(LogError::LineTooLong)
     ));
 }
+
+#[test]
+fn tasks_that_spark_dropped_from_its_log_are_counted() {
+    let mut log = Log::small();
+    // Five lines of set-up, the job and the stage come before the first stage's tasks.
+    log.events.drain(8..11);
+    let run = read(&log);
+    assert_eq!(run.totals().tasks_ended, 9);
+    assert!(
+        run.warnings[0].contains("lacks 3 tasks"),
+        "{:?}",
+        run.warnings
+    );
+}
+
+#[test]
+fn a_plan_that_was_replaced_takes_no_room() {
+    let text = "x".repeat(limits::MAX_LOG_PLAN_BYTES * 6 / 10);
+    let start = sql_start(&format!(
+        r#"{{"nodeName":"First","simpleString":"{text}"}}"#
+    ));
+    let update = String::from_utf8_lossy(&start)
+        .replacen("ExecutionStart", "AdaptiveExecutionUpdate", 1)
+        .replacen("First", "Last", 1);
+    let bytes = [&Log::small().bytes()[..], &start, b"\n", update.as_bytes()].concat();
+    let run = eventlog::read_stream(&bytes[..]).unwrap();
+    assert_eq!(run.executions[0].plan.as_ref().unwrap().name, "Last");
+}
