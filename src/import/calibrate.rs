@@ -6,10 +6,21 @@
 
 use std::sync::Arc;
 
-use super::{IMPORTED_NAME, Import, Value, median};
+use super::{Import, Value, median, resolve};
 use crate::model::{Model, Multipliers};
 use crate::predict::{Options, predict};
-use crate::scenario::{Diagnostics, Fit, Op, Scenario, Source};
+use crate::scenario::{Diagnostics, Fit, Op, Scenario};
+
+/// What each multiplier acts on, in the order of [`Multipliers::NAMES`].
+const SUBJECTS: [&str; Multipliers::NAMES.len()] = [
+    "the work that follows rows",
+    "compressed shuffle bytes",
+    "spilled bytes",
+    "the fixed cost of a task",
+    "JVM warm-up",
+    "the driver's time",
+    "storage, disks and the network",
+];
 
 /// One run, described without its own fit.
 pub struct Example {
@@ -39,9 +50,8 @@ impl Example {
         import: &Import,
         model: &Arc<Model>,
     ) -> Result<Option<Self>, Diagnostics> {
-        let mut scenario =
-            Source::parse(IMPORTED_NAME, &import.text, Arc::clone(model))?.resolve()?;
-        let Some(factors) = scenario.fit.filter(|_| !import.queries.is_empty()) else {
+        let mut scenario = resolve(&import.text, model)?;
+        let Some(factors) = scenario.fit.filter(|_| import.described_queries > 0) else {
             return Ok(None);
         };
         let described = scenario
@@ -65,15 +75,11 @@ impl Example {
             fit: Some(fit),
             ..self.scenario.clone()
         };
-        Ok(predict(
-            &scenario,
-            &Options {
-                single_node: false,
-                ..Options::default()
-            },
-        )?
-        .job_s
-        .p50)
+        let options = Options {
+            single_node: false,
+            ..Options::default()
+        };
+        Ok(predict(&scenario, &options)?.job_s.p50)
     }
 }
 
@@ -118,24 +124,9 @@ impl Calibration {
     }
 
     /// Each multiplier's name, value and subject.
-    pub fn named(&self) -> [(&'static str, f64, &'static str); 6] {
-        let Multipliers {
-            time,
-            shuffle,
-            spill,
-            overhead,
-            warmup,
-            driver,
-            ..
-        } = self.multipliers;
-        [
-            ("time", time, "the work that follows rows"),
-            ("shuffle", shuffle, "compressed shuffle bytes"),
-            ("spill", spill, "spilled bytes"),
-            ("overhead", overhead, "the fixed cost of a task"),
-            ("warmup", warmup, "JVM warm-up"),
-            ("driver", driver, "the driver's time"),
-        ]
+    pub fn named(&self) -> impl Iterator<Item = (&'static str, f64, &'static str)> {
+        let named = self.multipliers.named().zip(SUBJECTS);
+        named.map(|((name, factor), subject)| (name, factor, subject))
     }
 
     pub fn model_file(&self) -> String {
@@ -174,6 +165,6 @@ fn shared_factors(examples: &[&Example]) -> Multipliers {
         overhead: mean(|fit| fit.overhead),
         warmup: mean(|fit| fit.warmup),
         driver: mean(|fit| fit.driver),
-        ..Multipliers::default()
+        transfer: mean(|fit| fit.transfer),
     }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt::{self, Display, Write};
 
-use crate::units::{GIB, KIB, MIB, TIB};
+use crate::units::{self, GIB, KIB, MIB, TIB};
+
+const DIGITS: usize = 4;
 
 #[derive(Clone, Debug, Default)]
 pub struct Draft {
@@ -17,8 +19,6 @@ pub struct Draft {
     pub cluster: Block,
     pub fit: Block,
     pub recorded: Block,
-    /// What lies behind the tables and steps of SQL queries, which later queries add to.
-    pub catalog: super::sql::Catalog,
 }
 
 /// The keys under one header.
@@ -38,29 +38,25 @@ struct Entry {
 }
 
 /// One value, as TOML.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Value(String);
 
 impl Draft {
-    /// The table or step with this name.
-    pub fn named(&mut self, name: &str) -> Option<&mut Block> {
-        let mut blocks = self.tables.iter_mut().chain(&mut self.steps);
-        blocks.find(|block| block.name == name)
+    /// Whether a table or step has this name.
+    pub fn has(&self, name: &str) -> bool {
+        let mut blocks = self.tables.iter().chain(&self.steps);
+        blocks.any(|block| block.name == name)
     }
+}
 
-    /// `wanted` as a bare key that no table or step has yet: `orders`, then `orders_2`.
-    pub fn free_name(&self, wanted: &str) -> String {
-        let base = identifier(wanted);
-        let mut name = base.clone();
-        for number in 2.. {
-            let mut blocks = self.tables.iter().chain(&self.steps);
-            if blocks.all(|block| block.name != name) {
-                break;
-            }
-            name = format!("{base}_{number}");
-        }
-        name
+/// `base`, `base_2` and so on: the first that is not taken.
+pub fn numbered(base: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let (mut name, mut number) = (base.to_owned(), 1);
+    while is_taken(&name) {
+        number += 1;
+        name = format!("{base}_{number}");
     }
+    name
 }
 
 /// Any text as a bare TOML key.
@@ -147,9 +143,9 @@ impl Display for Draft {
 }
 
 impl Value {
-    /// Four significant digits.
+    /// To [`DIGITS`] significant digits, as are sizes, durations and shares.
     pub fn number(value: f64) -> Self {
-        Self(rounded(value))
+        Self(units::significant(value, DIGITS).to_string())
     }
 
     /// A whole number, exactly.
@@ -162,21 +158,21 @@ impl Value {
         let units = [(TIB, "TiB"), (GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")];
         let unit = units.into_iter().find(|(size, _)| value >= size.max(1e4));
         let (size, unit) = unit.unwrap_or((1.0, "B"));
-        format!("{} {unit}", rounded(value / size)).into()
+        format!("{} {unit}", Self::number(value / size)).into()
     }
 
     /// `"12.35s"`, `"40ms"`.
     pub fn duration(seconds: f64) -> Self {
         if seconds < 1.0 {
-            format!("{}ms", rounded((seconds * 1e4).round() / 10.0)).into()
+            format!("{}ms", Self::number((seconds * 1e4).round() / 10.0)).into()
         } else {
-            format!("{}s", rounded(seconds)).into()
+            format!("{}s", Self::number(seconds)).into()
         }
     }
 
     /// A share of one as `"80.12%"`.
     pub fn share(share: f64) -> Self {
-        format!("{}%", rounded(share * 100.0)).into()
+        format!("{}%", Self::number(share * 100.0)).into()
     }
 
     pub fn list<T: Into<Self>>(items: impl IntoIterator<Item = T>) -> Self {
@@ -192,11 +188,6 @@ impl Value {
             .collect();
         Self(format!("{{ {} }}", entries.join(", ")))
     }
-}
-
-fn rounded(value: f64) -> String {
-    let shortened: f64 = format!("{value:.3e}").parse().unwrap_or(value);
-    shortened.to_string()
 }
 
 impl From<&str> for Value {

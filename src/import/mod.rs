@@ -8,19 +8,22 @@ mod draft;
 mod executors;
 mod fold;
 mod measured;
+mod privacy;
 mod sequence;
 mod site;
-pub mod sql;
+mod sql;
 
 use std::sync::Arc;
 
-pub use draft::{Block, Draft, Value, identifier};
 pub use measured::step_name;
 
 use crate::eventlog::RecordedRun;
 use crate::model::Model;
+use crate::notes::Problem;
+use crate::predict::{Options, Prediction, predict};
 use crate::scenario::{Diagnostics, Scenario, Source};
 use crate::units;
+use draft::{Block, Draft, Value, identifier, numbered};
 
 /// What messages call a scenario that exists only as a log.
 pub const IMPORTED_NAME: &str = "the imported scenario";
@@ -30,8 +33,8 @@ pub struct Import {
     /// The scenario file.
     pub text: String,
     pub run: RecordedRun,
-    /// The executions that became ordinary steps.
-    pub queries: Vec<sql::Query>,
+    /// How many executions became ordinary steps.
+    pub described_queries: usize,
     /// What the user should know about the log and about what became of it.
     pub warnings: Vec<String>,
 }
@@ -51,12 +54,20 @@ pub fn import(mut run: RecordedRun, model: &Arc<Model>) -> Result<Import, Diagno
     let mut draft = Draft::default();
     draft.top.comment = heading(&run, &warnings);
     let placed = site::describe(&run, &mut draft, model, &mut warnings)?;
+    let mut unfitted = Vec::new();
     let (written, mut draft) = loop {
         let mut attempt = draft.clone();
-        let written = sequence::write(&run, &placed, &mut attempt);
-        match &sql::fit(&run, &written.queries, &mut attempt, model)[..] {
+        let written = sequence::write(&run, &placed, &unfitted, &mut attempt);
+        match &sql::fit(
+            &run,
+            &written.queries,
+            &written.catalog,
+            &mut attempt,
+            model,
+        )[..]
+        {
             [] => break (written, attempt),
-            missed => draft.catalog.refuse(missed),
+            missed => unfitted.extend_from_slice(missed),
         }
     };
     warnings.extend(written.warning(&run));
@@ -64,7 +75,7 @@ pub fn import(mut run: RecordedRun, model: &Arc<Model>) -> Result<Import, Diagno
     Ok(Import {
         text: draft.to_string(),
         run,
-        queries: written.queries,
+        described_queries: written.queries.len(),
         warnings,
     })
 }
@@ -82,11 +93,20 @@ fn heading(run: &RecordedRun, warnings: &[String]) -> String {
     text
 }
 
-impl Draft {
-    /// The scenario that the draft's text gives.
-    pub fn resolve(&self, model: &Arc<Model>) -> Result<Scenario, Diagnostics> {
-        Source::parse(IMPORTED_NAME, &self.to_string(), Arc::clone(model))?.resolve()
-    }
+/// The scenario that a draft, or its text, gives.
+fn resolve(text: &impl ToString, model: &Arc<Model>) -> Result<Scenario, Diagnostics> {
+    Source::parse(IMPORTED_NAME, &text.to_string(), Arc::clone(model))?.resolve()
+}
+
+/// One trial of Spark alone, for fitting.
+fn simulate(scenario: &Scenario, timeline: bool) -> Result<Prediction, Problem> {
+    let options = Options {
+        trials: Some(1),
+        single_node: false,
+        timeline,
+        ..Options::default()
+    };
+    predict(scenario, &options)
 }
 
 /// The value below which this share of the values lies; 0 if there are none.

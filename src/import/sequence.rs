@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
 use super::measured::Stages;
-use super::{Block, Draft, Value, sql};
+use super::{Block, Draft, Value, numbered, sql};
 use crate::eventlog::{Execution, Outcome, RecordedRun};
 use crate::scenario::Scenario;
 use crate::units;
@@ -18,6 +18,7 @@ const MOST_WAITS: usize = 16;
 #[derive(Default)]
 pub(super) struct Written {
     pub queries: Vec<sql::Query>,
+    pub catalog: sql::Catalog,
     /// Each measured step's stage in the run, and its place among the draft's steps.
     pub measured: Vec<(usize, usize)>,
     /// The executions that stayed measured, and why.
@@ -38,12 +39,23 @@ struct History {
     running: BinaryHeap<Reverse<(u64, usize)>>,
     /// What has ended, and is not behind something else that has.
     latest: BTreeSet<usize>,
+    first_job_s: f64,
     /// The start of the first step.
     start_s: Option<f64>,
 }
 
-pub(super) fn write(run: &RecordedRun, placed: &Scenario, draft: &mut Draft) -> Written {
-    let (mut written, mut history) = (Written::default(), History::default());
+/// The `unfitted` executions, whose times the model has missed, stay as measured steps.
+pub(super) fn write(
+    run: &RecordedRun,
+    placed: &Scenario,
+    unfitted: &[usize],
+    draft: &mut Draft,
+) -> Written {
+    let mut written = Written::default();
+    let mut history = History {
+        first_job_s: run.first_job_s(),
+        ..History::default()
+    };
     let mut stages = Stages::new(run, placed);
     let mut done_of_stage: Vec<Option<usize>> = vec![None; run.stages.len()];
     // For each execution that was offered: what it became, if it was taken.
@@ -56,7 +68,19 @@ pub(super) fn write(run: &RecordedRun, placed: &Scenario, draft: &mut Draft) -> 
     {
         if let Some(execution) = stage.job.and_then(|job| run.jobs[job].execution) {
             let taken = offered[execution].get_or_insert_with(|| {
-                match offer(run, execution, placed, &mut history, draft) {
+                let answer = if unfitted.contains(&execution) {
+                    Err("the model cannot reproduce its times".to_owned())
+                } else {
+                    offer(
+                        run,
+                        execution,
+                        placed,
+                        &mut history,
+                        &mut written.catalog,
+                        draft,
+                    )
+                };
+                match answer {
                     Ok(query) => {
                         written.queries.push(query);
                         Some(history.done.len() - 1)
@@ -72,35 +96,28 @@ pub(super) fn write(run: &RecordedRun, placed: &Scenario, draft: &mut Draft) -> 
                 continue;
             }
         }
-        let parents: Vec<usize> = stage
+        let parents = stage
             .parents
             .iter()
-            .filter_map(|&parent| done_of_stage[parent])
-            .collect();
-        let inputs: Vec<usize> = stage
-            .parents
-            .iter()
-            .filter(|&&parent| stages.is_written(parent))
-            .filter_map(|&parent| done_of_stage[parent])
-            .collect();
-        let inputs: Vec<usize> = inputs
-            .into_iter()
-            .filter(|&input| history.done[input].end_s <= stage.start_s)
-            .collect();
+            .filter_map(|&parent| Some((parent, done_of_stage[parent]?)));
+        let (inputs, others): (Vec<_>, Vec<_>) = parents.partition(|&(parent, done)| {
+            stages.is_written(parent) && history.done[done].end_s <= stage.start_s
+        });
+        let inputs: Vec<usize> = inputs.into_iter().map(|(_, done)| done).collect();
         let follows_in_job = stage
             .parents
             .iter()
             .any(|&parent| run.stages[parent].job == stage.job)
             && stage.attempt == 0;
         let latest = history.ended_by(stage.start_s);
-        let after = if follows_in_job && !inputs.is_empty() && parents.len() == inputs.len() {
+        let after = if follows_in_job && !inputs.is_empty() && others.is_empty() {
             Vec::new()
         } else {
             latest
         };
 
         let mut step = stages.begin(index);
-        let waited_for = history.link(&mut step, &inputs, after, stage.start_s, &draft.steps, run);
+        let waited_for = history.link(&mut step, &inputs, after, stage.start_s, &draft.steps);
         stages.describe(index, &mut step);
         done_of_stage[index] = Some(history.done.len());
         history.add(Done {
@@ -112,10 +129,10 @@ pub(super) fn write(run: &RecordedRun, placed: &Scenario, draft: &mut Draft) -> 
         draft.steps.push(step);
     }
     history.close(run, draft);
-    if stages.cold_jvm_s > 0.0 {
+    if stages.cold_jvm_s() > 0.0 {
         draft.recorded.explain(
             "cold_jvm",
-            Value::duration(stages.cold_jvm_s),
+            Value::duration(stages.cold_jvm_s()),
             "more for an executor's first tasks",
         );
     }
@@ -128,18 +145,20 @@ fn offer(
     index: usize,
     placed: &Scenario,
     history: &mut History,
+    catalog: &mut sql::Catalog,
     draft: &mut Draft,
 ) -> Result<sql::Query, String> {
     let execution = &run.executions[index];
     if execution.outcome != Outcome::Succeeded {
-        return Err("it did not finish".to_owned());
+        return Err("it failed or did not finish".to_owned());
     }
     if ran_beside_others(run, index, execution) {
         return Err("other jobs ran beside it".to_owned());
     }
     let place = draft.steps.len();
-    let query = sql::describe(run, index, draft, &placed.model)?;
-    let mut pause = Block::new(draft.free_name(&format!("before_query_{}", execution.id)));
+    let query = sql::describe(run, index, catalog, draft, &placed.model)?;
+    let name = format!("before_query_{}", execution.id);
+    let mut pause = Block::new(numbered(&name, |name| draft.has(name)));
     pause.set("op", "measured");
     pause.comment = "The driver's own time.".to_owned();
     if history.done.is_empty() {
@@ -152,7 +171,6 @@ fn offer(
         after,
         execution.start_s,
         &draft.steps[..place],
-        run,
     );
     if !waited_for.is_empty() {
         draft.steps.insert(place, pause);
@@ -205,9 +223,8 @@ impl History {
         mut after: Vec<usize>,
         start_s: f64,
         earlier: &[Block],
-        run: &RecordedRun,
     ) -> Vec<usize> {
-        let first_s = *self.start_s.get_or_insert(run.first_job_s().min(start_s));
+        let first_s = *self.start_s.get_or_insert(self.first_job_s.min(start_s));
         after.retain(|index| !inputs.contains(index));
         let names = |indices: &[usize]| {
             Value::list(indices.iter().map(|&index| self.done[index].step.as_str()))

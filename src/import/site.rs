@@ -6,13 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::executors::{self, Fleet};
-use super::{Block, Draft, Value, median};
-use crate::eventlog::RecordedRun;
+use super::{Block, Draft, Value, median, privacy, resolve};
+use crate::eventlog::{DATABRICKS_TAGS, RecordedRun};
 use crate::model::Model;
 use crate::scenario::{Diagnostics, Scenario};
 use crate::spark::{self, Settings};
 
-const DATABRICKS_TAGS: &str = "spark.databricks.clusterUsageTags.";
 /// What the log shows of these is written in place of what was asked for.
 const SEEN_INSTEAD: [&str; 4] = [
     "master",
@@ -37,7 +36,7 @@ pub(super) fn describe(
     model: &Arc<Model>,
     warnings: &mut Vec<String>,
 ) -> Result<Scenario, Diagnostics> {
-    draft.top.set("name", public_name(run));
+    draft.top.set("name", privacy::application_name(run));
     if let Some(version) = run
         .spark_version
         .as_deref()
@@ -53,11 +52,14 @@ pub(super) fn describe(
         );
         let mut pause = Block::new("pause");
         pause.set("op", "measured");
-        Draft {
-            steps: vec![pause],
-            ..draft.clone()
-        }
-        .resolve(model)
+        let steps = vec![pause];
+        resolve(
+            &Draft {
+                steps,
+                ..draft.clone()
+            },
+            model,
+        )
     };
     let mut placed = place(Detail::Machine);
     for (detail, dropped) in [
@@ -75,38 +77,6 @@ pub(super) fn describe(
     let placed = placed?;
     draft.recorded = circumstances(run, &fleet, &placed);
     Ok(placed)
-}
-
-/// The application's name, up to its first word that could be a path, an address or an argument.
-fn public_name(run: &RecordedRun) -> String {
-    let host = run
-        .property("spark.driver.host")
-        .and_then(|host| host.split('.').next());
-    let private: Vec<String> = [run.user.as_deref(), host]
-        .into_iter()
-        .flatten()
-        .filter(|name| name.contains(char::is_alphabetic))
-        .map(str::to_lowercase)
-        .collect();
-    let is_plain = |word: &&str| {
-        let word = word.strip_suffix(".py").unwrap_or(word).to_lowercase();
-        word.chars()
-            .all(|letter| letter.is_alphanumeric() || "_-".contains(letter))
-            && !word.starts_with("ip-")
-            && private.iter().all(|name| !word.contains(name))
-    };
-    let words: Vec<_> = run
-        .name
-        .iter()
-        .flat_map(|name| name.split_whitespace())
-        .take_while(is_plain)
-        .take(8)
-        .collect();
-    if words.is_empty() {
-        "Imported run".to_owned()
-    } else {
-        words.join(" ")
-    }
 }
 
 fn is_local(run: &RecordedRun) -> bool {
@@ -138,44 +108,12 @@ fn platform(run: &RecordedRun) -> Option<&'static str> {
 
 fn cluster(run: &RecordedRun, fleet: &Fleet, detail: Detail, model: &Model) -> Block {
     let mut block = Block::default();
-    let tag = |name: &str| run.property(&format!("{DATABRICKS_TAGS}{name}"));
     let platform = platform(run).filter(|_| detail >= Detail::Platform);
     if let Some(platform) = platform {
         block.set("platform", platform);
     }
     if platform == Some("databricks") {
-        let cloud = tag("cloudProvider").map(str::to_lowercase);
-        if let Some(cloud) = cloud.filter(|cloud| model.facts.clouds.contains_key(cloud)) {
-            block.set("cloud", cloud);
-        }
-        if let Some(name) = tag("clusterName") {
-            block.set(
-                "workload",
-                if name.starts_with("job-") {
-                    "jobs"
-                } else {
-                    "all-purpose"
-                },
-            );
-        }
-        if tag("runtimeEngine") == Some("PHOTON")
-            || tag("sparkVersion").is_some_and(|version| version.contains("photon"))
-        {
-            block.set("photon", true).explain(
-                "photon_speedup",
-                1,
-                "the recorded times are already Photon's",
-            );
-        }
-        if tag("clusterAvailability")
-            .is_some_and(|kind| kind.starts_with("SPOT") || kind.starts_with("PREEMPTIBLE"))
-        {
-            block.set("spot", true).explain(
-                "interruptions",
-                "0%",
-                "any losses are in the recorded times",
-            );
-        }
+        write_databricks(run, model, &mut block);
     }
     let worker = run.machine.as_deref();
     let listed = |name: Option<&str>| model.entry(name?).filter(|_| detail == Detail::Machine);
@@ -183,7 +121,7 @@ fn cluster(run: &RecordedRun, fleet: &Fleet, detail: Detail, model: &Model) -> B
         ("machine", listed(worker)),
         (
             "driver_machine",
-            listed(tag("driverNodeType")).filter(|_| !is_local(run)),
+            listed(databricks_tag(run, "driverNodeType")).filter(|_| !is_local(run)),
         ),
     ] {
         if let Some(entry) = entry {
@@ -214,6 +152,42 @@ fn cluster(run: &RecordedRun, fleet: &Fleet, detail: Detail, model: &Model) -> B
     block
 }
 
+fn databricks_tag<'a>(run: &'a RecordedRun, name: &str) -> Option<&'a str> {
+    run.property(&format!("{DATABRICKS_TAGS}{name}"))
+}
+
+fn write_databricks(run: &RecordedRun, model: &Model, block: &mut Block) {
+    let tag = |name| databricks_tag(run, name);
+    let cloud = tag("cloudProvider").map(str::to_lowercase);
+    if let Some(cloud) = cloud.filter(|cloud| model.facts.clouds.contains_key(cloud)) {
+        block.set("cloud", cloud);
+    }
+    if let Some(name) = tag("clusterName") {
+        let is_job = name.starts_with("job-");
+        block.set("workload", if is_job { "jobs" } else { "all-purpose" });
+    }
+    if tag("runtimeEngine") == Some("PHOTON")
+        || tag("sparkVersion").is_some_and(|version| version.contains("photon"))
+    {
+        block.set("photon", true);
+        block.explain(
+            "photon_speedup",
+            1,
+            "the recorded times are already Photon's",
+        );
+    }
+    if tag("clusterAvailability")
+        .is_some_and(|kind| kind.starts_with("SPOT") || kind.starts_with("PREEMPTIBLE"))
+    {
+        block.set("spot", true);
+        block.explain(
+            "interruptions",
+            "0%",
+            "any losses are in the recorded times",
+        );
+    }
+}
+
 fn settings(run: &RecordedRun, fleet: &Fleet, detail: Detail) -> Block {
     let mut block = Block::default();
     if is_local(run) {
@@ -239,7 +213,6 @@ fn settings(run: &RecordedRun, fleet: &Fleet, detail: Detail) -> Block {
             && !(is_local(run) && key.contains("executor."));
         // A codec can be given as a class of the user's own.
         if applies
-            && !value.contains("..")
             && value.matches('.').count() <= 1
             && matches!(Settings::default().set(key, value), Ok(None))
         {
@@ -252,31 +225,35 @@ fn settings(run: &RecordedRun, fleet: &Fleet, detail: Detail) -> Block {
         }
     }
     if elastic {
-        let initial = fleet
-            .arrivals_s
-            .iter()
-            .filter(|&&time_s| time_s <= run.first_job_s())
-            .count() as u32;
-        let asked = |key| {
-            run.property(key)
-                .and_then(|value| value.parse::<u32>().ok())
-                .unwrap_or(0)
-                .min(fleet.executors)
-        };
-        let least = asked("spark.dynamicAllocation.minExecutors");
-        let initial = initial
-            .max(asked("spark.executor.instances"))
-            .max(asked("spark.dynamicAllocation.initialExecutors"));
-        block.set("\"dynamicAllocation.enabled\"", true);
-        block.set("\"dynamicAllocation.minExecutors\"", least);
-        block.set("\"dynamicAllocation.initialExecutors\"", initial.max(least));
-        block.explain(
-            "\"dynamicAllocation.maxExecutors\"",
-            fleet.executors,
-            "the most that it had",
-        );
+        write_allocation(run, fleet, &mut block);
     }
     block
+}
+
+fn write_allocation(run: &RecordedRun, fleet: &Fleet, block: &mut Block) {
+    let arrivals_s = fleet.arrivals_s.iter();
+    let at_first = arrivals_s
+        .filter(|&&time_s| time_s <= run.first_job_s())
+        .count() as u32;
+    let asked = |key| {
+        run.property(key)
+            .and_then(|value| value.parse::<u32>().ok())
+            .unwrap_or(0)
+            .min(fleet.executors)
+    };
+    let least = asked("spark.dynamicAllocation.minExecutors");
+    let initial = at_first
+        .max(least)
+        .max(asked("spark.executor.instances"))
+        .max(asked("spark.dynamicAllocation.initialExecutors"));
+    block.set("\"dynamicAllocation.enabled\"", true);
+    block.set("\"dynamicAllocation.minExecutors\"", least);
+    block.set("\"dynamicAllocation.initialExecutors\"", initial);
+    block.explain(
+        "\"dynamicAllocation.maxExecutors\"",
+        fleet.executors,
+        "the most that it had",
+    );
 }
 
 /// The application's settings, under those of the session in which its longest query ran.

@@ -5,11 +5,9 @@ use std::collections::BTreeMap;
 use super::step_name;
 use crate::eventlog::RecordedRun;
 use crate::import::{Block, Value, site};
+use crate::model::MeasuredConstants;
 use crate::planner::missed_share;
 use crate::scenario::Scenario;
-
-/// A stage reads the newest caches in its lineage, back until they explain this share of its input.
-const EXPLAINED_SHARE: f64 = 0.8;
 
 #[derive(Default)]
 struct Cached {
@@ -49,7 +47,7 @@ pub(super) struct CacheUse {
 }
 
 impl Caches {
-    pub fn of(run: &RecordedRun) -> Self {
+    pub fn of(run: &RecordedRun, constants: &MeasuredConstants) -> Self {
         let mut cached = BTreeMap::<u32, Cached>::new();
         for (index, stage) in run.stages.iter().enumerate() {
             let filled_before = stage
@@ -76,7 +74,9 @@ impl Caches {
         }
         let mut reads = vec![Vec::new(); run.stages.len()];
         for (index, stage) in run.stages.iter().enumerate() {
-            let mut unexplained_bytes = EXPLAINED_SHARE * stage.totals.input_bytes as f64;
+            // It reads the newest caches in its lineage, back until they explain its input.
+            let mut unexplained_bytes =
+                constants.cached_input_share * stage.totals.input_bytes as f64;
             for rdd in stage.persisted.iter().rev() {
                 if let Some(entry) = cached
                     .get_mut(&rdd.rdd)

@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use super::times::counted_tasks;
 use crate::eventlog::RecordedRun;
-use crate::import::{Draft, Value};
+use crate::import::{Draft, Value, resolve, simulate};
 use crate::model::Model;
-use crate::predict::{Options, StageResult, predict};
+use crate::predict::StageResult;
 use crate::scenario::{Diagnostics, Measured, Op, Scenario};
 use crate::task_cost::MS;
 
@@ -39,7 +39,7 @@ pub(in crate::import) fn fit(
     draft: &mut Draft,
     model: &Arc<Model>,
 ) -> Result<(), Diagnostics> {
-    let mut scenario = draft.resolve(model)?;
+    let mut scenario = resolve(draft, model)?;
     let start = |&(stage, step): &(usize, usize)| {
         let stage = &run.stages[stage];
         let task_sum_s = counted_tasks(stage)
@@ -61,7 +61,7 @@ pub(in crate::import) fn fit(
         return Ok(());
     }
     for _ in 0..ROUNDS_ON_SUMS {
-        let simulated = simulate(&mut scenario, &steps)?;
+        let simulated = replay(&mut scenario, &steps)?;
         for (step, stage) in steps.iter_mut().zip(simulated) {
             step.multiply((step.task_sum_s + MS) / (stage.task_sum_s + MS));
         }
@@ -75,7 +75,7 @@ pub(in crate::import) fn fit(
         step.ceiling = step.factor.max(uncrowded) * (1.0 + model.constants.measured.fit_slack);
     }
     for _ in 0..ROUNDS_ON_WALLS {
-        let simulated = simulate(&mut scenario, &steps)?;
+        let simulated = replay(&mut scenario, &steps)?;
         let mut first = 0;
         while first < steps.len() {
             let phase = first..first + phase_length(&steps[first..]);
@@ -102,7 +102,7 @@ impl Fitted {
 }
 
 /// The stage of each step in one trial, which has no noise.
-fn simulate(scenario: &mut Scenario, steps: &[Fitted]) -> Result<Vec<StageResult>, Diagnostics> {
+fn replay(scenario: &mut Scenario, steps: &[Fitted]) -> Result<Vec<StageResult>, Diagnostics> {
     let mut is_measured = vec![false; scenario.steps.len()];
     for fitted in steps {
         scenario.steps[fitted.step].fit.time = Some(fitted.factor);
@@ -111,12 +111,7 @@ fn simulate(scenario: &mut Scenario, steps: &[Fitted]) -> Result<Vec<StageResult
         }
         is_measured[fitted.step] = true;
     }
-    let options = Options {
-        trials: Some(1),
-        single_node: false,
-        ..Options::default()
-    };
-    let mut stages = predict(scenario, &options)?.stages;
+    let mut stages = simulate(scenario, false)?.stages;
     stages.retain(|stage| stage.steps.iter().any(|&step| is_measured[step]));
     Ok(stages)
 }

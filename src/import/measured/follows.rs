@@ -1,17 +1,22 @@
 //! What a stage's task count follows, and whether its work grows with the data.
 
+use std::collections::BTreeMap;
+
 use super::{Stages, step_name};
 use crate::eventlog::{PlanNode, Stage};
 use crate::import::{Block, Value};
 use crate::planner;
+use crate::units::MIB;
 
 /// Calls that stop at the first rows.
 const PEEKS: [&str; 6] = ["showString", "show", "take", "head", "first", "isEmpty"];
+/// From which `fill` is not worth writing.
+const NEARLY_FULL: f64 = 0.95;
 
 /// `cached_by` is the stage whose cache it reads, if any.
 pub(super) fn write(stages: &Stages<'_>, index: usize, cached_by: Option<usize>, step: &mut Block) {
     let (run, conf) = (stages.run, &stages.placed.conf);
-    let stage = &run.stages[index];
+    let (stage, constants) = (&run.stages[index], &stages.placed.model.constants.measured);
     let (tasks, totals) = (stage.planned_tasks, &stage.totals);
     let has = |part: &str| {
         stage
@@ -67,8 +72,9 @@ pub(super) fn write(stages: &Stages<'_>, index: usize, cached_by: Option<usize>,
     {
         let listed_bytes =
             execution.and_then(|execution| listed_bytes(execution.plan.as_ref()?, index));
-        // More tasks than cores means full splits.
-        let least_bytes = if tasks > 2 * parallelism {
+        // Spark shrinks its splits only until every core has one.
+        let least_bytes = if f64::from(tasks) > constants.full_split_rounds * f64::from(parallelism)
+        {
             f64::from(tasks) * conf.max_partition_bytes
         } else {
             0.0
@@ -80,9 +86,8 @@ pub(super) fn write(stages: &Stages<'_>, index: usize, cached_by: Option<usize>,
         );
     } else if totals.input_bytes > 0 {
         step.set("tasks_follow", "input");
-        let fill = largest_input_bytes(stage)
-            / (stages.placed.model.constants.measured.block_mib * crate::units::MIB);
-        if fill < 0.95 {
+        let fill = largest_input_bytes(stage) / (constants.block_mib * MIB);
+        if fill < NEARLY_FULL {
             step.set("fill", Value::share(fill));
         }
     } else if tasks == parallelism {
@@ -101,7 +106,7 @@ fn largest_input_bytes(stage: &Stage) -> f64 {
 
 /// The size of the files under the scans that ran in this stage. The bytes that it read leave out pruned columns.
 fn listed_bytes(plan: &PlanNode, stage: usize) -> Option<f64> {
-    let (mut nodes, mut sizes) = (vec![plan], std::collections::BTreeMap::new());
+    let (mut nodes, mut sizes) = (vec![plan], BTreeMap::new());
     while let Some(node) = nodes.pop() {
         nodes.extend(&node.children);
         let ran_here = node

@@ -40,7 +40,6 @@ pub(super) struct Stages<'a> {
     run: &'a RecordedRun,
     /// The run's cluster and settings, with no steps.
     placed: &'a Scenario,
-    pub cold_jvm_s: f64,
     warmth: Warmth,
     caches: Caches,
     written: Vec<bool>,
@@ -48,15 +47,17 @@ pub(super) struct Stages<'a> {
 
 impl<'a> Stages<'a> {
     pub fn new(run: &'a RecordedRun, placed: &'a Scenario) -> Self {
-        let warmth = Warmth::of(run);
         Self {
             run,
             placed,
-            cold_jvm_s: warmth.cold_jvm_s,
-            warmth,
-            caches: Caches::of(run),
+            warmth: Warmth::of(run),
+            caches: Caches::of(run, &placed.model.constants.measured),
             written: vec![false; run.stages.len()],
         }
+    }
+
+    pub fn cold_jvm_s(&self) -> f64 {
+        self.warmth.cold_jvm_s
     }
 
     pub fn is_written(&self, index: usize) -> bool {
@@ -86,13 +87,8 @@ impl<'a> Stages<'a> {
         let missed = self
             .caches
             .recomputed_share(index, &cache, self.run, self.placed);
-        self.warmth.write_times(
-            stage,
-            &tasks,
-            missed,
-            &self.placed.model.constants.measured,
-            step,
-        );
+        self.warmth
+            .write_times(stage, &tasks, missed, &self.placed.model.constants, step);
         write_volumes(&stage.totals, step);
         cache.write(self.run, step);
         self.written[index] = true;

@@ -9,24 +9,12 @@ use std::ops::Range;
 use crate::data::ratio;
 use crate::eventlog::{RecordedRun, Stage, Task};
 use crate::import::{Block, Value, median, quantile};
-use crate::model::MeasuredConstants;
+use crate::model::{Constants, MeasuredConstants};
 use crate::task_cost::{MS, US};
 
 /// The equal shares that a stage's tasks are written in, and the slowest tasks that are written one by one.
 const SHARES: usize = 6;
 const SLOWEST: usize = 3;
-/// A task stands out when it takes this many times as long as the slowest share.
-const STANDS_OUT: f64 = 1.15;
-/// A first half that takes this many times as long as the second shows that Spark sorted the tasks by size.
-const FALLING: f64 = 1.3;
-/// A task that reads this many times the median's shuffle input holds a hot key.
-const HOT: f64 = 2.0;
-/// Where a cache overflowed, a task that takes over this many times the lower quartile missed it.
-const LONGEST_HIT: f64 = 3.0;
-/// A difference of less than this share of a stage is left to the fit.
-const NOTICEABLE: f64 = 0.05;
-/// Of a task's time, the most that is taken for warm-up or for overhead.
-const MOST_FIXED: f64 = 0.9;
 
 pub(super) struct Warmth {
     pub cold_jvm_s: f64,
@@ -115,15 +103,16 @@ impl Warmth {
         stage: &Stage,
         tasks: &[&Task],
         recomputed: f64,
-        constants: &MeasuredConstants,
+        constants: &Constants,
         step: &mut Block,
     ) {
+        let (hot_factor, constants) = (constants.evidence.hot_factor, &constants.measured);
         let mut timed = self.without_cold_jvm(tasks);
-        self.write_cold_jvm(stage, &timed, step);
-        let fetch_s = take_out_fetch_waits(&mut timed);
+        self.write_cold_jvm(stage, &timed, constants, step);
+        let fetch_s = take_out_fetch_waits(&mut timed, constants);
         if recomputed > 0.0 {
             let time_s = |share| quantile(timed.iter().map(|it| it.time_s), share);
-            let hit_s = time_s(1.0 - recomputed).min(LONGEST_HIT * time_s(0.25));
+            let hit_s = time_s(1.0 - recomputed).min(constants.longest_hit_factor * time_s(0.25));
             timed.retain(|it| it.time_s <= hit_s);
             step.explain(
                 "missed",
@@ -143,10 +132,10 @@ impl Warmth {
             let paid_s = it
                 .cold_age_s
                 .map_or(0.0, |age_s| (warmup_s - age_s).max(0.0));
-            it.time_s -= paid_s.min(MOST_FIXED * it.time_s);
+            it.time_s -= paid_s.min(constants.most_fixed_share * it.time_s);
         }
         let overhead_s = overhead_s(&timed, constants);
-        write_distribution(timed, step);
+        write_distribution(timed, hot_factor, constants, step);
         step.set("overhead", Value::duration(overhead_s));
         if fetch_s >= MS {
             step.set("fetch", Value::duration(fetch_s));
@@ -186,13 +175,21 @@ impl Warmth {
     }
 
     /// Written where the stage differs from the run: it met new JVMs at another cost, or kept to warm ones for locality.
-    fn write_cold_jvm(&self, stage: &Stage, timed: &[Timed<'_>], step: &mut Block) {
+    fn write_cold_jvm(
+        &self,
+        stage: &Stage,
+        timed: &[Timed<'_>],
+        constants: &MeasuredConstants,
+        step: &mut Block,
+    ) {
         let own_s = median(timed.iter().filter_map(|it| it.loading_s));
         let had_choice = self
             .idle_spans_s
             .iter()
             .any(|span| span.start < stage.end_s && stage.start_s < span.end);
-        if had_choice && (own_s - self.cold_jvm_s).abs() > NOTICEABLE * stage.wall_s() {
+        if had_choice
+            && (own_s - self.cold_jvm_s).abs() > constants.noticeable_share * stage.wall_s()
+        {
             step.set("cold_jvm", Value::duration(own_s));
         }
     }
@@ -220,13 +217,13 @@ impl Warmth {
                 0.0
             };
             let unexplained_s = beyond_data_s
-                .min(MOST_FIXED * time_s)
+                .min(constants.most_fixed_share * time_s)
                 .min(constants.first_read_warmup_s);
             return (share * time_s).min(most_s).max(unexplained_s);
         }
-        let expected_s = time_by_size(&warm);
+        let expected_s = time_by_size(&warm, constants.even_size_share);
         let excess_s = median(cold.iter().map(|it| it.time_s - expected_s(size(it.task))));
-        let most_s = MOST_FIXED * quantile(cold.iter().map(|it| it.time_s), 0.25);
+        let most_s = constants.most_fixed_share * quantile(cold.iter().map(|it| it.time_s), 0.25);
         excess_s
             .min(most_s)
             .min(constants.longest_warmup_s)
@@ -237,10 +234,10 @@ impl Warmth {
 /// A wait for shuffle blocks belongs to the queues at other nodes and not to the task, which computes while its blocks
 /// arrive. So where waits matter they are taken out, and one time stands for them: the least that a task takes, set so
 /// that the stage's sum is kept. Returns that time, or 0.
-fn take_out_fetch_waits(timed: &mut [Timed<'_>]) -> f64 {
+fn take_out_fetch_waits(timed: &mut [Timed<'_>], constants: &MeasuredConstants) -> f64 {
     let wait_s = |it: &Timed| f64::from(it.task.fetch_wait_s).min(it.time_s);
     let mut left_s: f64 = timed.iter().map(|it| it.time_s).sum();
-    if timed.iter().map(wait_s).sum::<f64>() <= NOTICEABLE * left_s {
+    if timed.iter().map(wait_s).sum::<f64>() <= constants.noticeable_share * left_s {
         return 0.0;
     }
     timed.iter_mut().for_each(|it| it.time_s -= wait_s(it));
@@ -266,7 +263,7 @@ fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
 }
 
 /// A line through the warm tasks. Spark starts its largest file splits first, and their size must not pass for warm-up.
-fn time_by_size(warm: &[&Timed<'_>]) -> impl Fn(f64) -> f64 + use<> {
+fn time_by_size(warm: &[&Timed<'_>], even_size_share: f64) -> impl Fn(f64) -> f64 + use<> {
     let (usual_size, usual_s) = (
         mean(warm.iter().map(|it| size(it.task))),
         mean(warm.iter().map(|it| it.time_s)),
@@ -278,7 +275,7 @@ fn time_by_size(warm: &[&Timed<'_>]) -> impl Fn(f64) -> f64 + use<> {
     );
     let proportional = ratio(usual_s, usual_size);
     // Tasks of nearly one size show no slope.
-    let slope = if spread.sqrt() > 0.1 * usual_size {
+    let slope = if spread.sqrt() > even_size_share * usual_size {
         (together / spread).clamp(0.0, proportional)
     } else {
         proportional
@@ -298,7 +295,7 @@ fn overhead_s(timed: &[Timed<'_>], constants: &MeasuredConstants) -> f64 {
         (f64::from(it.task.duration_s - it.task.run_s) - it.loading_s.unwrap_or(0.0)).max(0.0)
     }));
     (outside_s + constants.empty_task_ms * MS)
-        .min(MOST_FIXED * median(steady().map(|it| it.time_s)))
+        .min(constants.most_fixed_share * median(steady().map(|it| it.time_s)))
 }
 
 fn cpu_share(stage: &Stage, constants: &MeasuredConstants) -> f64 {
@@ -325,10 +322,15 @@ fn cpu_share(stage: &Stage, constants: &MeasuredConstants) -> f64 {
         .min(1.0)
 }
 
-fn write_distribution(mut timed: Vec<Timed<'_>>, step: &mut Block) {
+fn write_distribution(
+    mut timed: Vec<Timed<'_>>,
+    hot_factor: f64,
+    constants: &MeasuredConstants,
+    step: &mut Block,
+) {
     let (early, late) = timed.split_at(timed.len() / 2);
     let falling = median(early.iter().map(|it| it.time_s))
-        > FALLING * median(late.iter().map(|it| it.time_s));
+        > constants.falling_factor * median(late.iter().map(|it| it.time_s));
     timed.sort_by(|one, other| one.time_s.total_cmp(&other.time_s));
     let usual_size = median(timed.iter().map(|it| size(it.task)));
     let top_s = mean(
@@ -336,8 +338,8 @@ fn write_distribution(mut timed: Vec<Timed<'_>>, step: &mut Block) {
             .iter()
             .map(|it| it.time_s),
     );
-    let is_hot = |it: &Timed| f64::from(it.task.shuffle_read_bytes) > HOT * usual_size;
-    let stands_out = |it: &&Timed| it.time_s > STANDS_OUT * top_s || is_hot(it);
+    let is_hot = |it: &Timed| f64::from(it.task.shuffle_read_bytes) > hot_factor * usual_size;
+    let stands_out = |it: &&Timed| it.time_s > constants.slowest_factor * top_s || is_hot(it);
     let slow = timed
         .iter()
         .skip(1)

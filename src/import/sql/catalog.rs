@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 
-use crate::import::{Draft, Value, identifier};
+use crate::import::{Draft, Value, identifier, numbered};
 use crate::planner::JoinMethod;
 use crate::scenario::Side;
+
+/// What every value takes in an UnsafeRow.
+pub(super) const WORD_BYTES: f64 = 8.0;
 
 /// Later executions add to it: they read more columns of the same tables, and the caches that earlier ones filled.
 #[derive(Clone, Debug, Default)]
@@ -14,7 +17,6 @@ pub struct Catalog {
     pub(super) steps: Vec<Step>,
     /// By an accumulator of the cached plan: its rows, and the action that filled it.
     pub(super) caches: HashMap<u64, (Relation, usize)>,
-    pub(super) refused: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +34,8 @@ pub(super) struct Table {
     pub bytes: f64,
     pub rows: f64,
     pub origin: Origin,
-    pub grows: bool,
+    /// Whether it was broadcast, or could be.
+    pub is_small: bool,
     pub columns: Vec<usize>,
 }
 
@@ -169,9 +172,9 @@ pub(super) struct Relation {
 }
 
 impl Catalog {
-    /// Keeps these executions from being described.
-    pub fn refuse(&mut self, executions: &[usize]) {
-        self.refused.extend(executions);
+    /// A small table is taken for a dimension, unless it is the largest that there is.
+    pub(super) fn grows(&self, table: &Table) -> bool {
+        !table.is_small || self.tables.iter().all(|other| other.bytes <= table.bytes)
     }
 
     pub(super) fn name_of(&self, source: Source) -> &str {
@@ -185,7 +188,7 @@ impl Catalog {
         numbered(&identifier(wanted).to_lowercase(), |name| {
             let tables = self.tables.iter().map(|table| &table.name);
             let mut names = tables.chain(self.steps.iter().map(|step| &step.name));
-            names.all(|taken| taken != name) && draft.free_name(name) == name
+            names.any(|taken| taken == name) || draft.has(name)
         })
     }
 
@@ -200,7 +203,7 @@ impl Catalog {
         numbered(&name, |name| {
             others
                 .iter()
-                .all(|&other| !self.columns[other].name.eq_ignore_ascii_case(name))
+                .any(|&other| self.columns[other].name.eq_ignore_ascii_case(name))
         })
     }
 
@@ -251,19 +254,4 @@ impl Catalog {
         });
         needed
     }
-}
-
-/// `base`, `base_2` and so on: the first that is free.
-fn numbered(base: &str, is_free: impl Fn(&str) -> bool) -> String {
-    let names = (1_u32..).map(|number| {
-        if number == 1 {
-            base.to_owned()
-        } else {
-            format!("{base}_{number}")
-        }
-    });
-    names
-        .into_iter()
-        .find(|name| is_free(name))
-        .unwrap_or_default()
 }

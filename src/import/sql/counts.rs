@@ -8,12 +8,11 @@ use super::catalog::{Catalog, Origin, Step};
 use super::pairing::{Pairing, pair, task_sum_s};
 use crate::data::ratio;
 use crate::eventlog::{self, RecordedRun};
-use crate::import::{Draft, Value, median};
-use crate::model::Model;
-use crate::model::Multipliers;
+use crate::import::{Draft, Value, median, resolve};
+use crate::model::{Model, Multipliers};
 use crate::notes::Problem;
 use crate::planner::{self, JoinFact, JoinMethod, Plan, Stage, StageRole};
-use crate::scenario::{Scenario, Side};
+use crate::scenario::{Op, Scenario, Side};
 use crate::units::MIB;
 
 /// One correction can call for another further up the plan.
@@ -24,8 +23,7 @@ const ROUNDS_ON_BYTES: usize = 2;
 const CLOSE_GROUPS: f64 = 0.02;
 /// Spark's default `autoBroadcastJoinThreshold`.
 const BROADCAST_SIZED_BYTES: f64 = 10.0 * MIB;
-/// A largest task this many times the planned one's, against the median, holds a key that the columns do not show.
-const MISSED_SKEW: f64 = 2.5;
+/// No factor on bytes goes past this, either way.
 const LARGEST_FACTOR: f64 = 1000.0;
 
 /// Corrects the query's steps until their plan is the recorded one. Returns the driver's time after its last stage.
@@ -64,7 +62,7 @@ pub(super) fn reproduce(
     let (plan, pairings) = fit_bytes(run, std::slice::from_ref(query), catalog, &mut scenario)
         .map_err(|_| unplanned())?;
     check(run, &scenario, &plan, &pairings[0])?;
-    mark_small_tables(catalog, draft.catalog.tables.len(), &scenario, &plan);
+    mark_small_tables(catalog, &scenario, &plan);
     Ok(plan.tail_s)
 }
 
@@ -77,7 +75,7 @@ fn alone(
 ) -> Option<Scenario> {
     let others = (take(&mut draft.tables), take(&mut draft.steps));
     catalog.write(&catalog.needed_by(query.steps.clone()), draft);
-    let scenario = draft.resolve(model);
+    let scenario = resolve(draft, model);
     (draft.tables, draft.steps) = others;
     scenario.ok()
 }
@@ -164,28 +162,30 @@ fn pin(step: &mut Step, planned: &JoinFact) -> bool {
     true
 }
 
-/// A table that is broadcast, or could be, is taken for a dimension, unless it is the largest that there is.
-fn mark_small_tables(catalog: &mut Catalog, first: usize, scenario: &Scenario, plan: &Plan) {
-    let largest_bytes = catalog
-        .tables
-        .iter()
-        .map(|table| table.bytes)
-        .fold(0.0, f64::max);
-    let small_bytes = scenario
-        .conf
-        .broadcast_threshold_bytes
-        .unwrap_or(0.0)
-        .max(BROADCAST_SIZED_BYTES);
-    for table in &mut catalog.tables[first..] {
-        let mut scans = plan.stages.iter().filter(|stage| {
-            stage
-                .tables
-                .iter()
-                .any(|&index| scenario.tables[index].name == table.name)
-        });
+/// Marks the query's tables that are broadcast, or could be.
+fn mark_small_tables(catalog: &mut Catalog, scenario: &Scenario, plan: &Plan) {
+    let threshold_bytes = scenario.conf.broadcast_threshold_bytes.unwrap_or(0.0);
+    let groups = |&step: &usize| {
+        matches!(
+            scenario.steps[step].op,
+            Op::Aggregate(_) | Op::Distinct { .. }
+        )
+    };
+    for table in &mut catalog.tables {
+        let Some(index) = scenario
+            .tables
+            .iter()
+            .position(|own| own.name == table.name)
+        else {
+            continue;
+        };
+        let mut scans = plan
+            .stages
+            .iter()
+            .filter(|stage| stage.tables.contains(&index));
         let is_broadcast = scans
-            .all(|stage| stage.role == StageRole::Broadcast && !stage.name.contains("aggregate"));
-        table.grows = table.bytes >= largest_bytes || (table.bytes > small_bytes && !is_broadcast);
+            .all(|stage| stage.role == StageRole::Broadcast && !stage.steps.iter().any(groups));
+        table.is_small |= is_broadcast || table.bytes <= threshold_bytes.max(BROADCAST_SIZED_BYTES);
     }
 }
 
@@ -337,5 +337,6 @@ fn is_alike(recorded: &eventlog::Stage, planned: &Stage, scenario: &Scenario) ->
         .fold(0.0, f64::max);
     let decides = longest_s * f64::from(scenario.cluster.slots()) > task_sum_s(recorded);
     is_near(tasks, planned.work.task_count() as f64, 1.0)
-        && !(decides && skew > MISSED_SKEW * planned.data_skew)
+        && !(decides
+            && skew > scenario.model.constants.evidence.missed_skew_factor * planned.data_skew)
 }

@@ -20,11 +20,12 @@ use std::sync::Arc;
 
 pub use catalog::Catalog;
 
-use super::{Draft, Value};
+use super::{Block, Draft, Value, resolve};
 use crate::eventlog::{Outcome, RecordedRun};
 use crate::limits::MAX_IMPORTED_SQL_STEPS;
 use crate::model::Model;
 use crate::scenario::{Fit, Scenario};
+use crate::task_cost::MS;
 use catalog::Source;
 
 /// An execution that became ordinary steps.
@@ -41,8 +42,8 @@ pub struct Query {
     stages: Vec<(usize, Vec<String>)>,
 }
 
-/// Appends the execution's tables and steps to the draft, ending in an action. If any node is not understood it leaves
-/// the draft as it was and says why in a short phrase, and the execution's stages become measured steps.
+/// Appends the execution's tables and steps to the draft and the catalog, ending in an action. If it cannot, it adds
+/// none and says why in a short phrase, and the execution's stages become measured steps.
 ///
 /// Executions are offered in order, and only those that succeeded with no other job running beside them. `[spark]` and
 /// `[cluster]` are already filled in. Jobs outside any execution, such as those that read a table's schema, are measured
@@ -50,6 +51,7 @@ pub struct Query {
 pub fn describe(
     run: &RecordedRun,
     execution: usize,
+    earlier: &mut Catalog,
     draft: &mut Draft,
     model: &Arc<Model>,
 ) -> Result<Query, String> {
@@ -62,25 +64,28 @@ pub fn describe(
     stages.sort_unstable();
     stages.dedup();
     stages.retain(|&stage| !run.stages[stage].tasks.is_empty());
-    if draft.catalog.refused.contains(&execution) {
-        return Err("the model cannot reproduce its times".to_owned());
-    } else if draft.catalog.steps.len() > MAX_IMPORTED_SQL_STEPS {
+    if earlier.steps.len() > MAX_IMPORTED_SQL_STEPS {
         return Err("the scenario has too many steps already".to_owned());
     } else if stages.iter().any(|&stage| {
         run.stages[stage].attempt > 0 || run.stages[stage].outcome != Outcome::Succeeded
     }) {
         return Err("one of its stages failed or ran again".to_owned());
     }
-    let mut catalog = draft.catalog.clone();
-    let evidence = translate::translate(run, execution, draft, &mut catalog)?;
-    statistics::infer(run, &evidence, &model.constants.guess, &mut catalog);
-    let steps = draft.catalog.steps.len()..catalog.steps.len();
+    let mut catalog = earlier.clone();
+    let evidence = translate::translate(
+        run,
+        execution,
+        draft,
+        &model.constants.evidence,
+        &mut catalog,
+    )?;
+    statistics::infer(run, &evidence, &model.constants, &mut catalog);
+    let steps = earlier.steps.len()..catalog.steps.len();
     let seen_in = |stage: usize| {
         let sightings = evidence
             .sightings
             .iter()
             .filter(|sighting| sighting.1 == stage);
-
         (
             stage,
             sightings
@@ -95,34 +100,40 @@ pub fn describe(
         stages: stages.iter().copied().map(seen_in).collect(),
         steps,
     };
-    let tail_s = counts::reproduce(run, &query, &mut catalog, draft, model)?;
+    let settings = draft.spark.clone();
+    let tail_s = counts::reproduce(run, &query, &mut catalog, draft, model)
+        .inspect_err(|_| draft.spark = settings)?;
     let last_s = stages
         .iter()
         .map(|&stage| run.stages[stage].end_s)
         .fold(recorded.start_s, f64::max);
     query.end_s = query.end_s.min(last_s + tail_s);
     catalog.write(&catalog.needed_by(query.steps.clone()), draft);
-    draft.catalog = catalog;
+    // A larger table makes dimensions of earlier ones.
+    let tables: Vec<_> = (0..catalog.tables.len()).map(Source::Table).collect();
+    catalog.write(&tables, draft);
+    *earlier = catalog;
     Ok(query)
 }
 
 /// Writes `fit` on the queries' tables and steps, and the job-wide `[fit]`. Called once the draft is whole, and before
 /// the measured steps are fitted; `[fit]` does not touch those.
 ///
-/// Returns the executions whose times it could not reproduce. If there are any, the draft must be written again after
-/// [`Catalog::refuse`].
+/// Returns the executions whose times it could not reproduce. If there are any, the draft must be written again
+/// without describing them.
 pub fn fit(
     run: &RecordedRun,
     queries: &[Query],
+    catalog: &Catalog,
     draft: &mut Draft,
     model: &Arc<Model>,
 ) -> Vec<usize> {
     let mut missed = || {
-        let mut scenario = draft.resolve(model).ok()?;
-        let pairings = counts::fit_bytes(run, queries, &draft.catalog, &mut scenario)
+        let mut scenario = resolve(draft, model).ok()?;
+        let pairings = counts::fit_bytes(run, queries, catalog, &mut scenario)
             .ok()?
             .1;
-        let missed = times::fit(run, &pairings, &draft.catalog, &mut scenario).ok()?;
+        let missed = times::fit(run, &pairings, catalog, &mut scenario).ok()?;
         write_fits(&scenario, draft);
         Some(missed)
     };
@@ -136,47 +147,34 @@ pub fn fit(
 }
 
 fn write_fits(scenario: &Scenario, draft: &mut Draft) {
-    let tables = draft
-        .tables
-        .iter_mut()
-        .zip(scenario.tables.iter().map(|table| (table.fit, 0.0)));
-    let steps = draft.steps.iter_mut().zip(
-        scenario
-            .steps
-            .iter()
-            .map(|step| (step.fit, step.wait_per_row_s)),
-    );
-    for (
-        block,
-        (
-            Fit {
-                time,
-                shuffle,
-                output,
-            },
-            wait_s,
-        ),
-    ) in tables.chain(steps)
-    {
-        if wait_s > 0.0 {
-            block.explain(
-                "wait_per_row",
-                format!("{}ms", Value::number(wait_s * 1e3)),
-                "its tasks were mostly off the CPU",
-            );
+    for (block, table) in draft.tables.iter_mut().zip(&scenario.tables) {
+        write_fit(table.fit, block);
+    }
+    for (block, step) in draft.steps.iter_mut().zip(&scenario.steps) {
+        if step.wait_per_row_s > 0.0 {
+            let wait = format!("{}ms", Value::number(step.wait_per_row_s / MS));
+            block.explain("wait_per_row", wait, "its tasks were mostly off the CPU");
         }
-        let factors = [("time", time), ("shuffle", shuffle), ("output", output)];
-        let factors: Vec<_> = factors
-            .into_iter()
-            .filter_map(|(key, factor)| Some((key, Value::number(factor?))))
-            .collect();
-        if !factors.is_empty() {
-            block.set("fit", Value::table(factors));
-        }
+        write_fit(step.fit, block);
     }
     "Factors on the model. Work that a change creates takes `time` and `shuffle` from here."
         .clone_into(&mut draft.fit.comment);
     for (key, factor) in scenario.fit.unwrap_or_default().named() {
         draft.fit.set(key, Value::number(factor));
+    }
+}
+
+fn write_fit(fit: Fit, block: &mut Block) {
+    let factors = [
+        ("time", fit.time),
+        ("shuffle", fit.shuffle),
+        ("output", fit.output),
+    ];
+    let factors: Vec<_> = factors
+        .into_iter()
+        .filter_map(|(key, factor)| Some((key, Value::number(factor?))))
+        .collect();
+    if !factors.is_empty() {
+        block.set("fit", Value::table(factors));
     }
 }

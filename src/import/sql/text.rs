@@ -117,7 +117,13 @@ pub fn attribute(item: &str) -> Option<Attribute<'_>> {
 pub fn alias(item: &str) -> Option<(&str, Attribute<'_>)> {
     let (at, ..) =
         with_depth(item).find(|&(at, _, depth)| depth == 0 && item[at..].starts_with(" AS "))?;
-    Some((&item[..at], attribute(&item[at + " AS ".len()..])?))
+    let (expression, named) = (&item[..at], &item[at + " AS ".len()..]);
+    let mut attribute = attribute(named)?;
+    // A literal that was given no name is named after its value.
+    if named.rsplit_once('#')?.0 == expression {
+        attribute.name = "";
+    }
+    Some((expression, attribute))
 }
 
 /// The name of the function that an expression starts with, in lower case.
@@ -176,6 +182,7 @@ mod tests {
             ("cast(a#1 as int)", "", 4)
         );
         assert_eq!(attribute("CASE WHEN secret THEN 1 END#7").unwrap().name, "");
+        assert_eq!(alias("Ada Lovelace AS Ada Lovelace#9").unwrap().1.name, "");
     }
 
     #[test]

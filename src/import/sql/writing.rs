@@ -33,7 +33,9 @@ impl Catalog {
             .set("size", Value::bytes(table.bytes))
             .set("rows", Value::count(table.rows));
         match table.origin {
-            Origin::Partitions(partitions) => drop(block.set("partitions", partitions)),
+            Origin::Partitions(partitions) => {
+                block.set("partitions", partitions);
+            }
             Origin::Files {
                 format,
                 files,
@@ -58,7 +60,7 @@ impl Catalog {
                 }
             }
         }
-        if !table.grows {
+        if !self.grows(table) {
             block.explain(
                 "grows",
                 false,

@@ -7,6 +7,7 @@ use shufflecast::import::calibrate::{Calibration, Example};
 use shufflecast::import::import;
 use shufflecast::model::Model;
 
+use crate::jobs::{assert_near, resolve};
 use crate::workspace::{Workspace, assert_contains, number};
 
 const LOGS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recorded/eventlogs");
@@ -72,6 +73,18 @@ fn a_runs_own_factors_do_not_enter_its_leave_one_out_error() {
         fast > 0.6 && slow < -0.3,
         "each is predicted at the other's speed: {fast}, {slow}"
     );
+}
+
+#[test]
+fn two_copies_of_a_run_give_every_factor_that_its_import_found() {
+    let path = Path::new(LOGS).join("spill/base.zstd");
+    let text = super::imported(eventlog::read(&path).unwrap()).unwrap();
+    let fit = resolve(&text, "").fit.unwrap();
+    let calibration = Calibration::of(&[slowed("spill", 1.0), slowed("spill", 1.0)]).unwrap();
+    assert_eq!(calibration.named().count(), fit.named().count());
+    for ((_, shared, _), (_, own)) in calibration.named().zip(fit.named()) {
+        assert_near(shared, own, 1e-9);
+    }
 }
 
 #[test]

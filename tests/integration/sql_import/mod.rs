@@ -1,5 +1,6 @@
 //! SQL executions in a log become ordinary tables and steps.
 
+mod names;
 mod plans;
 mod refusals;
 mod statistics;
@@ -7,7 +8,7 @@ mod what_if;
 
 use std::path::Path;
 
-use shufflecast::eventlog::{self, RecordedRun};
+use shufflecast::eventlog::{self, PlanNode, RecordedRun};
 use shufflecast::import::{Import, import};
 use shufflecast::model::Model;
 use shufflecast::scenario::{Column, Scenario, Table};
@@ -22,6 +23,22 @@ fn read(path: &Path) -> RecordedRun {
 /// `revenue/base`, and so on.
 fn run_of(name: &str) -> RecordedRun {
     read(&recorded::path(&format!("eventlogs/{name}.zstd")))
+}
+
+/// The run with every node of its plans edited.
+fn edited(log: &str, edit: &impl Fn(&mut PlanNode)) -> RecordedRun {
+    fn visit(node: &mut PlanNode, edit: &impl Fn(&mut PlanNode)) {
+        edit(node);
+        node.children
+            .iter_mut()
+            .for_each(|child| visit(child, edit));
+    }
+    let mut run = run_of(log);
+    run.executions
+        .iter_mut()
+        .flat_map(|execution| &mut execution.plan)
+        .for_each(|plan| visit(plan, edit));
+    run
 }
 
 fn imported(run: RecordedRun) -> Import {

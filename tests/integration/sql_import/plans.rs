@@ -22,7 +22,7 @@ static IMPORTS: LazyLock<[Import; 2]> = LazyLock::new(|| {
 fn every_query_is_described_but_the_one_that_stops_at_a_limit() {
     for import in &*IMPORTS {
         // Two tables are written, and 17 queries run.
-        assert_eq!(import.queries.len(), 18, "{:?}", import.warnings);
+        assert_eq!(import.described_queries, 18, "{:?}", import.warnings);
         assert!(
             import.warnings[0].contains("a limit stopped it"),
             "{:?}",
@@ -62,6 +62,20 @@ fn queries_share_their_tables_and_their_cache() {
             1
         );
         assert_eq!(once(&import.text, "").facts.caches[0].reads, 2);
+    }
+}
+
+#[test]
+fn of_small_tables_only_the_largest_grows_whichever_query_reads_it() {
+    for import in &*IMPORTS {
+        let tables = resolve(&import.text, "").tables;
+        let largest = tables
+            .iter()
+            .filter_map(|table| table.bytes)
+            .reduce(f64::max);
+        for table in &tables {
+            assert_eq!(table.grows, table.bytes == largest, "{}", table.name);
+        }
     }
 }
 

@@ -3,30 +3,15 @@
 use shufflecast::eventlog::{PlanNode, RecordedRun};
 use shufflecast::limits::MAX_LOG_PLAN_DEPTH;
 
-use super::{imported, run_of};
+use super::{edited, imported, run_of};
 use crate::jobs::{assert_near, once};
-
-fn edited(log: &str, edit: &impl Fn(&mut PlanNode)) -> RecordedRun {
-    fn visit(node: &mut PlanNode, edit: &impl Fn(&mut PlanNode)) {
-        edit(node);
-        node.children
-            .iter_mut()
-            .for_each(|child| visit(child, edit));
-    }
-    let mut run = run_of(log);
-    run.executions
-        .iter_mut()
-        .flat_map(|execution| &mut execution.plan)
-        .for_each(|plan| visit(plan, edit));
-    run
-}
 
 #[track_caller]
 fn assert_measured(run: RecordedRun, reason: &str) {
     let job_s = run.job_s();
     let import = imported(run);
     assert!(
-        import.queries.is_empty() && !import.text.contains("[tables"),
+        import.described_queries == 0 && !import.text.contains("[tables"),
         "{}",
         import.text
     );
@@ -44,7 +29,7 @@ fn assert_measured(run: RecordedRun, reason: &str) {
 #[test]
 fn an_unknown_node_is_named() {
     let rename = |node: &mut PlanNode| node.name = node.name.replace("SortMergeJoin", "VendorJoin");
-    assert_measured(edited("spill/base", &rename), "has a VendorJoin node");
+    assert_measured(edited("spill/base", &rename), "VendorJoin node");
 }
 
 #[test]

@@ -6,17 +6,12 @@
 use crate::data::Distribution;
 use crate::import::sql::catalog::{Catalog, Column};
 use crate::import::sql::translate::Grouping;
-use crate::model::Guesses;
+use crate::model::Constants;
 
-/// The partial aggregates' rows must fall this far short of what even keys give, and be this many, to show a skew.
-const CLEAR_SHORTFALL: f64 = 0.9;
-const LEAST_PARTIAL_ROWS: f64 = 1e4;
-const STEEPEST_ZIPF: f64 = 1.5;
-/// Values that can occur, over the rows, at most: past this nearly every row has its own.
-const MOST_VALUES_A_ROW: f64 = 100.0;
 const BISECTIONS: u32 = 16;
 
-pub(super) fn key_values(grouping: &Grouping, guess: &Guesses, catalog: &mut Catalog) {
+pub(super) fn key_values(grouping: &Grouping, constants: &Constants, catalog: &mut Catalog) {
+    let (guess, limits) = (&constants.guess, &constants.evidence);
     let &Grouping {
         ref keys,
         rows,
@@ -54,23 +49,23 @@ pub(super) fn key_values(grouping: &Grouping, guess: &Guesses, catalog: &mut Cat
             .map_or_else(|| own.clone(), |others| others.product(&own))
     };
     let values_at = |zipf| {
-        bisect(0.0, (rows * MOST_VALUES_A_ROW).ln(), |log| {
+        bisect(0.0, (rows * limits.most_values_a_row).ln(), |log| {
             together(log.exp(), zipf).distinct(rows) > groups
         })
         .exp()
     };
     let zipf = partial.and_then(|(tasks, partial_rows)| {
         let combined = |zipf| tasks * together(values_at(zipf), zipf).distinct(rows / tasks);
-        let is_skewed =
-            partial_rows > LEAST_PARTIAL_ROWS && partial_rows < CLEAR_SHORTFALL * combined(None);
+        let is_skewed = partial_rows > limits.least_partial_rows
+            && partial_rows < (1.0 - limits.clear_shortfall) * combined(None);
         let zipf = is_skewed.then(|| {
-            bisect(0.0, STEEPEST_ZIPF, |zipf| {
+            bisect(0.0, limits.steepest_zipf, |zipf| {
                 combined(Some(zipf)) < partial_rows
             })
         })?;
         // Keys that lie together in the files also combine well, and no exponent gives that.
         let is_met = |simulated: f64, recorded: f64| {
-            (simulated / recorded - 1.0).abs() < 1.0 - CLEAR_SHORTFALL
+            (simulated / recorded - 1.0).abs() < limits.clear_shortfall
         };
         (is_met(combined(Some(zipf)), partial_rows)
             && is_met(

@@ -9,30 +9,27 @@ mod widths;
 use super::catalog::Catalog;
 use super::translate::Evidence;
 use crate::eventlog::RecordedRun;
-use crate::model::Guesses;
+use crate::model::Constants;
 
 pub(super) fn infer(
     run: &RecordedRun,
     evidence: &Evidence,
-    guess: &Guesses,
+    constants: &Constants,
     catalog: &mut Catalog,
 ) {
     widths::string_lengths(&evidence.shuffles, catalog);
     for (table, columns, bytes) in &evidence.reads {
         if let Some(bytes) = bytes {
-            widths::sizes_on_disk(*table, columns, *bytes, guess, catalog);
+            widths::sizes_on_disk(*table, columns, *bytes, &constants.guess, catalog);
         }
     }
-    evidence
-        .shuffles
-        .iter()
-        .for_each(|shuffle| skew::hot_keys(run, shuffle, catalog));
-    evidence
-        .groupings
-        .iter()
-        .for_each(|grouping| groups::key_values(grouping, guess, catalog));
-    evidence
-        .shuffles
-        .iter()
-        .for_each(|shuffle| skew::key_count(run, shuffle, catalog));
+    for shuffle in &evidence.shuffles {
+        skew::hot_keys(run, shuffle, &constants.evidence, catalog);
+    }
+    for grouping in &evidence.groupings {
+        groups::key_values(grouping, constants, catalog);
+    }
+    for shuffle in &evidence.shuffles {
+        skew::key_count(run, shuffle, &constants.evidence, catalog);
+    }
 }

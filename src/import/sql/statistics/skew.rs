@@ -6,23 +6,20 @@ use crate::eventlog::RecordedRun;
 use crate::import::median;
 use crate::import::sql::catalog::{Catalog, Source};
 use crate::import::sql::translate::Shuffle;
+use crate::model::EvidenceConstants;
 
-/// A task holds a hot key if it read this many times the median task's rows, and this many deviations more.
-const HOT_FROM: f64 = 2.0;
-const HOT_DEVIATIONS: f64 = 6.0;
-/// The hot keys that are listed: at most so many, each with at least this share.
+/// The hot keys that are listed, at most.
 const MOST_HOT_KEYS: usize = 8;
-const LEAST_HOT_SHARE: f64 = 0.005;
 /// Hot keys leave the other keys at least this share.
 const LEAST_TAIL_SHARE: f64 = 0.002;
-/// Fewer partitions than this say too little about the number of keys.
-const LEAST_PARTITIONS: usize = 16;
-/// The rows of a key where nothing tells.
-const GUESSED_ROWS_A_KEY: f64 = 10.0;
 
 /// The rows that each task of the reading stage read, in partition order.
 fn rows_read(run: &RecordedRun, shuffle: &Shuffle) -> Option<Vec<f64>> {
     let stage = &run.stages[shuffle.reader?];
+    // A task that the log lacks would pass for an empty partition.
+    if stage.tasks.len() < stage.planned_tasks as usize {
+        return None;
+    }
     let mut rows = vec![0.0; stage.planned_tasks as usize];
     for task in stage.successful_tasks() {
         *rows.get_mut(task.index as usize)? = task.shuffle_read_records.into();
@@ -34,13 +31,18 @@ fn rows_read(run: &RecordedRun, shuffle: &Shuffle) -> Option<Vec<f64>> {
 }
 
 /// The rows from which a task holds a hot key.
-fn hot_from(rows: &[f64]) -> f64 {
+fn hot_from(rows: &[f64], limits: &EvidenceConstants) -> f64 {
     let usual = median(rows.iter().copied());
     let deviation = median(rows.iter().map(|rows| (rows - usual).abs()));
-    (HOT_FROM * usual).max(usual + HOT_DEVIATIONS * deviation)
+    (limits.hot_factor * usual).max(usual + limits.hot_deviations * deviation)
 }
 
-pub(super) fn hot_keys(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Catalog) {
+pub(super) fn hot_keys(
+    run: &RecordedRun,
+    shuffle: &Shuffle,
+    limits: &EvidenceConstants,
+    catalog: &mut Catalog,
+) {
     let (Some(key), Some(rows)) = (shuffle.key, rows_read(run, shuffle)) else {
         return;
     };
@@ -65,7 +67,7 @@ pub(super) fn hot_keys(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Catal
             )
         }
         _ => {
-            let least = hot_from(&rows);
+            let least = hot_from(&rows, limits);
             (
                 (0..rows.len())
                     .filter(|&task| rows[task] > least)
@@ -96,7 +98,7 @@ pub(super) fn hot_keys(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Catal
     }
     hot.sort_by_key(|key| key.0);
     hot.dedup_by_key(|key| key.0);
-    hot.retain(|key| key.1 >= LEAST_HOT_SHARE);
+    hot.retain(|key| key.1 >= limits.least_hot_share);
     hot.sort_by(|one, other| other.1.total_cmp(&one.1));
     hot.truncate(MOST_HOT_KEYS);
     let excess = hot.iter().map(|key| key.1).sum::<f64>() / (1.0 - LEAST_TAIL_SHARE);
@@ -107,15 +109,21 @@ pub(super) fn hot_keys(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Catal
 }
 
 /// With `keys` even keys over `partitions`, the partitions' rows vary by a share whose square is `partitions / keys`.
-pub(super) fn key_count(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Catalog) {
+pub(super) fn key_count(
+    run: &RecordedRun,
+    shuffle: &Shuffle,
+    limits: &EvidenceConstants,
+    catalog: &mut Catalog,
+) {
     let Some(key) = shuffle
         .key
         .filter(|&key| catalog.columns[key].distinct.is_none() && !catalog.columns[key].unique)
     else {
         return;
     };
-    let rows = rows_read(run, shuffle)
-        .filter(|rows| rows.len() == shuffle.partitions as usize && rows.len() >= LEAST_PARTITIONS);
+    let rows = rows_read(run, shuffle).filter(|rows| {
+        rows.len() == shuffle.partitions as usize && rows.len() as f64 >= limits.least_partitions
+    });
     let measured = rows.and_then(|mut rows| {
         let hot = &catalog.columns[key].hot;
         let mut partitions = 0..;
@@ -135,9 +143,8 @@ pub(super) fn key_count(run: &RecordedRun, shuffle: &Shuffle, catalog: &mut Cata
         (between_keys > count / total).then(|| count / between_keys + hot.len() as f64)
     });
     // The planner takes the keys of a join from its smaller side, which is better than any guess.
-
     let guessed = (!catalog.steps.iter().any(|step| step.joins_on(key)))
-        .then_some(shuffle.rows / GUESSED_ROWS_A_KEY);
+        .then_some(shuffle.rows / limits.rows_a_key);
     let is_result = matches!(catalog.columns[key].owner, Source::Step(step) if catalog.steps[step].op == "aggregate");
     catalog.columns[key].distinct = measured
         .or(guessed)

@@ -1,12 +1,11 @@
 //! How wide columns are: in a row, from each exchange's `data size`, and on disk, from the bytes that a scan read.
 
-use crate::import::sql::catalog::{Catalog, Column, Source};
+use crate::import::sql::catalog::{Catalog, Column, Source, WORD_BYTES};
 use crate::import::sql::translate::Shuffle;
 use crate::model::Guesses;
 
-const WORD_BYTES: f64 = 8.0;
-/// Text is padded to whole words, by this much on average.
-const PADDING_BYTES: f64 = 3.5;
+/// Text is padded to whole words, by 0 to 7 bytes.
+const PADDING_BYTES: f64 = (WORD_BYTES - 1.0) / 2.0;
 
 /// What a column takes in an UnsafeRow beyond its own word, if that is known.
 fn extra_bytes(column: &Column) -> Option<f64> {

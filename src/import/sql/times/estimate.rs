@@ -5,8 +5,8 @@
 //! speed, so a Kalman update for each figure gives the job's factors. A stage's own factor then takes as much of what
 //! is left as its row work can explain: one too small to tell stays at the job's.
 
-use crate::model::Multipliers;
-use crate::model::SqlFitConstants;
+use crate::data::ratio;
+use crate::model::{Multipliers, SqlFitConstants};
 
 /// The logs of the factors on row work, overhead, warm-up and transfers.
 type Factors = [f64; 4];
@@ -99,10 +99,7 @@ pub(super) fn likeliest(
     let stage_factor = |(stage, sum): (&StageFigures, &Reading)| {
         let explained = (sum.value - dot(sum.response, job)) * sum.own_variance
             / (sum.own_variance + sum.noise_variance);
-        towards(
-            stage.factor,
-            job[0] + crate::data::ratio(explained, sum.response[0]),
-        )
+        towards(stage.factor, job[0] + ratio(explained, sum.response[0]))
     };
     Estimate {
         job: Multipliers {

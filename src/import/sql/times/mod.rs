@@ -15,9 +15,8 @@ use super::catalog::{Catalog, Step};
 use super::pairing::{Pairing, task_sum_s};
 use crate::data::ratio;
 use crate::eventlog::RecordedRun;
-use crate::import::median;
-use crate::model::Model;
-use crate::model::Multipliers;
+use crate::import::{median, simulate};
+use crate::model::{Model, Multipliers};
 use crate::notes::Problem;
 use crate::predict::{Options, Prediction, USUAL_TRIALS, predict};
 use crate::scenario::{Op, Scenario};
@@ -92,18 +91,6 @@ fn without_noise(model: &Model) -> Arc<Model> {
     let mut model = model.clone();
     model.constants.task.noise_sigma = 0.0;
     Arc::new(model)
-}
-
-fn simulate(scenario: &Scenario, timeline: bool) -> Result<Prediction, Problem> {
-    predict(
-        scenario,
-        &Options {
-            trials: Some(1),
-            single_node: false,
-            timeline,
-            ..Options::default()
-        },
-    )
 }
 
 /// When stages ran, in order of their start.

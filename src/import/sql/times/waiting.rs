@@ -7,6 +7,7 @@ use crate::import::sql::pairing::Pairing;
 use crate::import::{median, quantile};
 use crate::predict::Prediction;
 use crate::scenario::{Op, Scenario, UdfKind};
+use crate::task_cost::US;
 
 /// Cold code and a crowded machine only add to the time off the CPU, so the waiting is read from the quicker tasks.
 const QUICK_TASKS: f64 = 0.25;
@@ -57,7 +58,7 @@ pub(super) fn find(
         );
         // Slow storage also keeps tasks off the CPU, but never for so long a row.
         let is_waiting = waiting_share > limits.waiting_share
-            && row_s > limits.least_wait_us * 1e-6
+            && row_s > limits.least_wait_us * US
             && !runs_python;
         if let Some((index, step)) = caller.filter(|_| is_waiting) {
             scenario.steps[index].wait_per_row_s =

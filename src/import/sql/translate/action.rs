@@ -12,9 +12,6 @@ const WRITES: &str = "InsertIntoHadoopFsRelationCommand CreateDataSourceTableAsS
     CreateHiveTableAsSelectCommand OptimizedCreateHiveTableAsSelectCommand AppendData OverwriteByExpression \
     OverwritePartitionsDynamic";
 
-/// `collect` sends the driver at least this much for a row, compressed.
-const LEAST_COLLECTED_BYTES: f64 = 0.1;
-
 impl Translator<'_> {
     pub(super) fn action(&mut self, plan: &PlanNode) -> Understood<()> {
         let root = unwrapped(plan);
@@ -51,9 +48,6 @@ impl Translator<'_> {
             .seen
             .iter()
             .filter(|(_, relation)| self.is_cache(relation.source))
-            .collect();
-        let filled: Vec<_> = filled
-            .into_iter()
             .map(|(&key, relation)| (key, (relation.clone(), action)))
             .collect();
         self.catalog.caches.extend(filled);
@@ -88,9 +82,9 @@ impl Translator<'_> {
     /// Rows that reach neither files nor the driver (`foreach`, the `noop` format) are computed and dropped.
     fn deliver(&mut self, mut input: Relation, to_driver: Option<&Stage>) {
         let rows = input.rows;
-        if to_driver
-            .is_some_and(|stage| stage.totals.result_bytes as f64 >= rows * LEAST_COLLECTED_BYTES)
-        {
+        if to_driver.is_some_and(|stage| {
+            stage.totals.result_bytes as f64 >= rows * self.limits.least_collected_bytes
+        }) {
             let mut input = self.narrowed_for_driver(input);
             self.step(&mut input, "collect", "collect", rows);
         } else {

@@ -117,7 +117,7 @@ impl Translator<'_> {
         Ok(relation)
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its locals out of the recursion's frames.
     fn grouped(&mut self, mut input: Relation, outer: Phases, inner: Option<Phases>) -> Relation {
         let finer = inner.map(|inner| self.key_columns(&input, &keys_of(inner.first)));
         let keys: Vec<usize> = self

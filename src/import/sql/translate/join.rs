@@ -42,7 +42,7 @@ impl Translator<'_> {
         self.joined(node, method, sides)
     }
 
-    #[inline(never)]
+    #[inline(never)] // Keeps its locals out of the recursion's frames.
     fn joined(
         &mut self,
         node: &PlanNode,

@@ -15,8 +15,9 @@ mod table_name;
 use std::collections::HashMap;
 
 use super::catalog::{Catalog, Relation, Source, Step};
-use crate::eventlog::{Execution, PlanNode, RecordedRun};
-use crate::import::Draft;
+use crate::eventlog::{PlanNode, RecordedRun};
+use crate::import::{Draft, identifier};
+use crate::model::EvidenceConstants;
 
 /// Nodes from the root of a plan to a leaf, at most. Each takes room on the stack.
 const DEEPEST_PLAN: usize = 200;
@@ -69,6 +70,7 @@ struct Translator<'a> {
     run: &'a RecordedRun,
     execution: usize,
     draft: &'a Draft,
+    limits: &'a EvidenceConstants,
     catalog: &'a mut Catalog,
     evidence: Evidence,
     /// The column of each attribute.
@@ -86,14 +88,16 @@ pub(super) fn translate(
     run: &RecordedRun,
     execution: usize,
     draft: &Draft,
+    limits: &EvidenceConstants,
     catalog: &mut Catalog,
 ) -> Understood<Evidence> {
-    let Execution { plan, .. } = &run.executions[execution];
-    let plan = plan.as_ref().ok_or("the log lacks its plan")?;
+    let plan = run.executions[execution].plan.as_ref();
+    let plan = plan.ok_or("its plan is missing, or the log has too many to keep")?;
     let mut translator = Translator {
         run,
         execution,
         draft,
+        limits,
         first_table: catalog.tables.len(),
         catalog,
         evidence: Evidence::default(),
@@ -269,5 +273,5 @@ fn unknown(node: &PlanNode) -> String {
     } else {
         kind(node)
     };
-    format!("its plan has a {} node", crate::import::identifier(name))
+    format!("its plan's {} node is not understood", identifier(name))
 }

@@ -49,7 +49,6 @@ impl Translator<'_> {
     /// The column that a list's item is, if it is no more than a column.
     pub(super) fn plain_column(&mut self, input: &Relation, item: &str) -> Option<usize> {
         let attribute = text::attribute(item).filter(|_| text::alias(item).is_none())?;
-
         let column = self.column(input, attribute)?;
         let is_only_claim = self
             .bound

@@ -288,11 +288,13 @@ impl Translator<'_> {
         let was_under_limit = std::mem::replace(&mut self.under_limit, !is_top);
         let mut input = self.input(node)?;
         self.under_limit = was_under_limit;
+        // An offset alone is printed as a limit of -1.
         let number = arguments(node)
-            .split(|letter: char| !letter.is_ascii_digit())
+            .split(|letter: char| !letter.is_ascii_digit() && letter != '-')
             .find(|digits| !digits.is_empty());
         let limit: f64 = number
             .and_then(|digits| digits.parse().ok())
+            .filter(|&limit| limit >= 0.0)
             .ok_or_else(|| unknown(node))?;
         if is_top {
             input = self.sorted(input, &text::list_after(&node.text, "orderBy="))?;

@@ -6,9 +6,11 @@ use super::{
 };
 use crate::data::ratio;
 use crate::eventlog::{PlanNode, Stage};
-use crate::import::sql::catalog::{Origin, Relation, Source, Table};
+use crate::import::sql::catalog::{Origin, Relation, Source, Table, WORD_BYTES};
 use crate::import::sql::text::{self, Attribute};
+use crate::import::{identifier, privacy};
 
+/// Spark's word for a format, and a scenario's.
 const FORMATS: [(&str, &str); 7] = [
     ("iceberg", "iceberg"),
     ("parquet", "parquet"),
@@ -19,13 +21,12 @@ const FORMATS: [(&str, &str); 7] = [
     ("text", "csv"),
 ];
 const TYPES: &str = "boolean tinyint smallint int bigint float double date timestamp string binary array map struct";
+const UNNAMED: &str = "table";
+const ANOTHER_PART: &str =
+    "Another part of a table above, as this scan's filters left it. Scale both together.";
 
 /// Two scans of one location are of one table if their rows and bytes agree this closely.
 const SAME_TABLE: f64 = 0.02;
-/// Spark 4.1 counts about 1% of the bytes that it reads from Parquet. Under this share, the count is not believed.
-const LEAST_READ_SHARE: f64 = 0.02;
-/// A value in Spark's own estimates.
-const WORD_BYTES: f64 = 8.0;
 
 impl Translator<'_> {
     pub(super) fn scan(&mut self, node: &PlanNode) -> Understood<Relation> {
@@ -72,8 +73,8 @@ impl Translator<'_> {
                 stage.totals.input_bytes as f64,
                 self.catalog.tables[table].bytes,
             );
-            let is_credible =
-                stage.totals.input_records as f64 <= rows && read_bytes > LEAST_READ_SHARE * bytes;
+            let is_credible = stage.totals.input_records as f64 <= rows
+                && read_bytes > self.limits.least_read_share * bytes;
             self.evidence.reads.push((
                 table,
                 columns.clone(),
@@ -104,22 +105,35 @@ impl Translator<'_> {
                 && agrees(old.rows, found.rows)
                 && agrees(old.bytes, found.bytes)
         };
-        self.catalog
-            .tables
-            .iter()
-            .position(is_same)
-            .unwrap_or_else(|| {
-                let wanted = if found.name.starts_with(char::is_alphabetic) {
-                    found.name.clone()
-                } else {
-                    format!("table_{}", found.name)
-                };
-                let name = self.catalog.free_name(self.draft, &wanted);
-                let is_again = self.catalog.tables.iter().any(|old| old.location == found.location);
-            let comment = if is_again { "Another part of a table above, as this scan's filters left it. Scale both together." } else { found.comment };
-            self.catalog.tables.push(Table { name, comment, grows: true, ..found });
-                self.catalog.tables.len() - 1
-            })
+        let tables = &self.catalog.tables;
+        if let Some(same) = tables.iter().position(is_same) {
+            return same;
+        }
+        let is_again = tables.iter().any(|old| old.location == found.location);
+        self.catalog.tables.push(Table {
+            name: self.name_for_table(&found.name),
+            comment: if is_again {
+                ANOTHER_PART
+            } else {
+                found.comment
+            },
+            ..found
+        });
+        self.catalog.tables.len() - 1
+    }
+
+    fn name_for_table(&self, found: &str) -> String {
+        let mut name = identifier(found).to_lowercase();
+        // Measured steps that are yet to be written will want `stage_2`, which a second `stage` also becomes.
+        let is_kept = name
+            .trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '_')
+            == "stage";
+        if privacy::is_personal(self.run, found) {
+            UNNAMED.clone_into(&mut name);
+        } else if is_kept || !name.starts_with(char::is_alphabetic) {
+            name = format!("{UNNAMED}_{name}");
+        }
+        self.catalog.free_name(self.draft, &name)
     }
 
     /// A step of its own for a later reader of a table or cache, to hold that stage's fit.
@@ -145,7 +159,6 @@ impl Translator<'_> {
             .next()
             .unwrap_or_default();
         relation.columns = self.outputs(&relation, &listed, &mut Vec::new(), &mut Vec::new());
-
         relation.streams = true;
         Ok(relation)
     }
@@ -168,10 +181,15 @@ impl Translator<'_> {
         let mut relation = self.narrowed(input);
         let rows = relation.rows;
         let step = self.step(&mut relation, "cache", "cache", rows);
-        match kept.map(|kept| (kept.in_memory, kept.on_disk)) {
-            Some((true, false)) => drop(step.set("level", "memory_only")),
-            Some((false, true)) => drop(step.set("level", "disk_only")),
-            _ => {}
+        if let Some(kept) = kept.filter(|kept| kept.in_memory != kept.on_disk) {
+            step.set(
+                "level",
+                if kept.in_memory {
+                    "memory_only"
+                } else {
+                    "disk_only"
+                },
+            );
         }
         self.seen.insert(key, relation.clone());
         Ok(relation)
@@ -268,7 +286,7 @@ fn file_table(node: &PlanNode, stage: &Stage, rows: f64, bytes: f64) -> Understo
             .is_some_and(|filters| filters.contains('#'));
     Ok(Table {
         name: table_name::of_location(&location)
-            .unwrap_or("table")
+            .unwrap_or(UNNAMED)
             .to_owned(),
         comment: if is_pruned {
             "Only the partitions that the query read."
@@ -295,7 +313,8 @@ fn other_table(node: &PlanNode, stage: &Stage, rows: f64, columns: usize) -> Und
     let catalog_name = node
         .name
         .split(' ')
-        .rfind(|word| word.contains('.'))
+        // A file source has its paths there.
+        .rfind(|word| word.contains('.') && !node.name.contains('/'))
         .and_then(|name| name.rsplit('.').next());
     if kind(node) == "BatchScan" || node.name.starts_with("Scan hive") {
         let listed_bytes = value(node, "total data file size (bytes)");
@@ -319,7 +338,7 @@ fn other_table(node: &PlanNode, stage: &Stage, rows: f64, columns: usize) -> Und
             .ok_or("it reads a source of unknown size or format")?;
         let name = table_name::of_location(location)
             .or(catalog_name)
-            .unwrap_or("table");
+            .unwrap_or(UNNAMED);
         return Ok(Table {
             name: name.to_owned(),
             location: name.to_owned(),
