@@ -49,6 +49,7 @@ section! { MeasuredConstants:
     longest_warmup_s first_read_warmup_s first_read_warmup_share stage_warmup_s stage_warmup_share empty_task_ms
     slowest_byte_us unknown_cpu_share block_mib recompute_factor fit_slack most_fixed_share noticeable_share
     slowest_factor falling_factor even_size_share full_split_rounds cached_input_share longest_hit_factor
+    full_block_share
 }
 section! { EvidenceConstants:
     hot_factor hot_deviations least_hot_share missed_skew_factor least_partitions rows_a_key most_values_a_row

@@ -4,6 +4,8 @@
 //! room to rebuild one, and what does not fit beside those is missed. A cache counts from the stage that fills it to the
 //! last that reads it.
 
+use std::collections::BTreeMap;
+
 use super::{measured_at, scale_of, tasks};
 use crate::data::ratio;
 use crate::scenario::Scenario;
@@ -23,7 +25,7 @@ pub(super) struct Caches {
 
 impl Caches {
     pub fn of(scenario: &Scenario) -> Self {
-        let mut last_reads = std::collections::BTreeMap::new();
+        let mut last_reads = BTreeMap::new();
         for index in 0..scenario.steps.len() {
             let reads = measured_at(scenario, index)
                 .into_iter()

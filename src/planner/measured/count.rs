@@ -15,10 +15,11 @@ pub(super) fn tasks(scenario: &Scenario, measured: &Measured, scale: f64, counts
         then.parallelism.unwrap_or(cores),
         then.shuffle_partitions.unwrap_or(partitions),
     );
+    let full = scenario.model.constants.measured.full_block_share;
     let change = match measured.follows {
         Follows::Nothing => 1.0,
         // Blocks fill before more are added, and less data takes fewer only if they were full.
-        Follows::Input { fill } if scale >= 1.0 || fill < 0.5 => (scale * fill).max(1.0),
+        Follows::Input { fill } if scale >= 1.0 || fill < full => (scale * fill).max(1.0),
         Follows::Input { .. } => scale,
         Follows::Files { bytes } => {
             let splits = |bytes: f64, cores: f64, most_bytes: f64| {

@@ -11,8 +11,8 @@ mod tasks;
 pub use cache::missed_share;
 pub(super) use notes::assumptions;
 
-use super::StageRole;
 use super::stages::{Builder, CodeKind, Pipeline};
+use super::{Stage, StageRole};
 use crate::data::ratio;
 use crate::engine::{Code, TaskWork};
 use crate::notes::Problem;
@@ -139,55 +139,58 @@ impl Replay {
             caches: measured.cache.is_some(),
             ..Pipeline::default()
         };
-        let writes_shuffle = measured.volumes.shuffle_write_bytes > 0.0;
-        let id = builder.push(
-            pipeline,
-            if writes_shuffle {
-                StageRole::Shuffle
-            } else {
-                StageRole::Result
-            },
-        )?;
-
-        // It ran, so its bytes are put past the checks and factors of a described stage.
-        let stage = &mut builder.stages[id];
-        stage.volumes = Volumes::default();
-        stage.volumes.add(&measured.volumes, scale);
-        let work = |class: &tasks::Class| TaskWork {
-            count: class.count,
-            cpu_s: class.time_s * factor * measured.cpu_share,
-            wait_s: class.time_s * factor * (1.0 - measured.cpu_share),
-            ..TaskWork::default()
-        };
-        stage.work.tasks = classes.iter().map(work).collect();
-        stage.work.shuffle_bytes = writes_shuffle.then_some(stage.volumes.shuffle_write_bytes);
-        stage.work.code = vec![Code {
-            id: CodeKind::Jvm as u8,
-            cold_s: measured.cold_jvm_s.unwrap_or(scenario.recorded.cold_jvm_s),
-        }];
-        stage.work.recorded = true;
-        stage.work.stall_s = stall_s;
-        let total_s = factor
-            * classes
-                .iter()
-                .map(|class| class.time_s * f64::from(class.count))
-                .sum::<f64>();
-        stage.fixed_work_s = (measured.overhead_s * factor * count).min(total_s);
-        stage.row_work_s = total_s - stage.fixed_work_s;
-        stage.spilling_tasks = if stage.volumes.disk_spill_bytes > 0.0 {
-            count as u64
+        let role = if measured.volumes.shuffle_write_bytes > 0.0 {
+            StageRole::Shuffle
         } else {
-            0
+            StageRole::Result
         };
-        let hottest_s = measured
-            .slowest
-            .iter()
-            .filter(|task| task.hot)
-            .map(|task| task.time_s)
-            .fold(0.0, f64::max);
-        stage.data_skew = ratio(hottest_s, tasks::median_s(measured)).max(1.0);
+        let id = builder.push(pipeline, role)?;
+        let stage = &mut builder.stages[id];
+        set_work(stage, scenario, measured, &classes, factor);
+        stage.work.stall_s = stall_s;
         Ok(id)
     }
+}
+
+/// It ran, so its bytes and times are put past the checks and factors of a described stage.
+fn set_work(
+    stage: &mut Stage,
+    scenario: &Scenario,
+    measured: &Measured,
+    classes: &[tasks::Class],
+    factor: f64,
+) {
+    stage.volumes = Volumes::default();
+    stage
+        .volumes
+        .add(&measured.volumes, scale_of(scenario, measured));
+    let work = |class: &tasks::Class| TaskWork {
+        count: class.count,
+        cpu_s: class.time_s * factor * measured.cpu_share,
+        wait_s: class.time_s * factor * (1.0 - measured.cpu_share),
+        ..TaskWork::default()
+    };
+    stage.work.tasks = classes.iter().map(work).collect();
+    stage.work.shuffle_bytes =
+        (stage.role == StageRole::Shuffle).then_some(stage.volumes.shuffle_write_bytes);
+    stage.work.code = vec![Code {
+        id: CodeKind::Jvm as u8,
+        cold_s: measured.cold_jvm_s.unwrap_or(scenario.recorded.cold_jvm_s),
+    }];
+    stage.work.recorded = true;
+    let count = stage.work.task_count();
+    let class_s = |class: &tasks::Class| class.time_s * f64::from(class.count);
+    let total_s = factor * classes.iter().map(class_s).sum::<f64>();
+    stage.fixed_work_s = (measured.overhead_s * factor * count as f64).min(total_s);
+    stage.row_work_s = total_s - stage.fixed_work_s;
+    stage.spilling_tasks = if stage.volumes.disk_spill_bytes > 0.0 {
+        count
+    } else {
+        0
+    };
+    let hot = measured.slowest.iter().filter(|task| task.hot);
+    let hottest_s = hot.map(|task| task.time_s).fold(0.0, f64::max);
+    stage.data_skew = ratio(hottest_s, tasks::median_s(measured)).max(1.0);
 }
 
 fn now(builder: &Builder<'_>) -> Moment {

@@ -1,7 +1,7 @@
 //! Shares a stage's recorded work among the tasks that it has now.
 
 use super::cache::Misses;
-use crate::scenario::Measured;
+use crate::scenario::{Measured, SlowTask};
 
 /// A stage with more tasks than this has them in runs of equal ones.
 const MOST_CLASSES: u32 = 2048;
@@ -33,6 +33,47 @@ pub(super) fn mean_work_s(measured: &Measured) -> f64 {
     (sum_s / times_s.len().max(1) as f64 - measured.overhead_s).max(0.0)
 }
 
+/// The mean of the equal shares' times, between two shares of all the tasks.
+fn mean_between_s(times_s: &[f64], from: f64, to: f64) -> f64 {
+    let (from, to) = (from * times_s.len() as f64, to * times_s.len() as f64);
+    let part_s =
+        |share: usize| times_s[share] * (to.min(share as f64 + 1.0) - from.max(share as f64));
+    (from as usize..to.ceil() as usize).map(part_s).sum::<f64>() / (to - from)
+}
+
+/// The tasks that stand out, as (place in launch order, time). `resized_s` gives a recorded time as it is now.
+///
+/// A hot key's rows stay in one task. Other slow tasks are chance, which strikes in proportion to the tasks.
+fn slow_tasks(
+    measured: &Measured,
+    scale: f64,
+    count: u32,
+    resized_s: impl Fn(f64) -> f64,
+) -> Vec<(f64, f64)> {
+    let (hot, unlucky): (Vec<&SlowTask>, Vec<_>) =
+        measured.slowest.iter().partition(|task| task.hot);
+    let usual_s = median_s(measured);
+    let hot = hot
+        .iter()
+        .map(|task| (task.at, (task.time_s - usual_s) * scale));
+    let strikes = unlucky.len() as f64 * f64::from(count) / f64::from(measured.tasks);
+    let unlucky = (0..(strikes.ceil() as usize).min(MOST_CLASSES as usize)).map(|strike| {
+        let (task, repeat) = (unlucky[strike % unlucky.len()], strike / unlucky.len());
+        // The last may be part of a strike, so that no work appears or vanishes between two task counts.
+        let part = (strikes - strike as f64).min(1.0);
+        let excess_s = resized_s(task.time_s) - resized_s(usual_s);
+        ((task.at + repeat as f64 * GOLDEN) % 1.0, excess_s * part)
+    });
+    let mut slow = Vec::new();
+    for (index, (at, excess_s)) in hot.chain(unlucky).enumerate() {
+        if index < count as usize {
+            slow.push((at, resized_s(usual_s)));
+        }
+        slow[index % count as usize].1 += excess_s.max(0.0);
+    }
+    slow
+}
+
 /// In launch order.
 pub(super) fn share_out(
     measured: &Measured,
@@ -46,29 +87,7 @@ pub(super) fn share_out(
         time_s.min(measured.overhead_s)
             + (time_s - measured.overhead_s).max(0.0) * scale / more_tasks
     };
-
-    // A hot key's rows stay in one task. Other slow tasks are chance, which strikes in proportion to the tasks.
-    let (hot, unlucky): (Vec<_>, Vec<_>) =
-        measured.slowest.iter().copied().partition(|task| task.hot);
-    let usual_s = median_s(measured);
-    let hot = hot.iter().map(|task| {
-        (
-            task.at,
-            resized_s(usual_s) + (task.time_s - usual_s).max(0.0) * scale,
-        )
-    });
-    let strikes = ((unlucky.len() as f64 * more_tasks).round() as usize).min(MOST_CLASSES as usize);
-    let unlucky = unlucky
-        .iter()
-        .cycle()
-        .take(strikes)
-        .enumerate()
-        .map(|(strike, task)| {
-            let repeat = (strike / unlucky.len()) as f64;
-            ((task.at + repeat * GOLDEN) % 1.0, resized_s(task.time_s))
-        });
-    let slow: Vec<(f64, f64)> = hot.chain(unlucky).take(count as usize).collect();
-
+    let slow = slow_tasks(measured, scale, count, resized_s);
     let rest = count - slow.len() as u32;
     let runs = rest.min(MOST_CLASSES);
     let mut ranks: Vec<u32> = (0..runs).rev().collect();
@@ -83,14 +102,14 @@ pub(super) fn share_out(
     );
     for (run, rank) in (0..runs).zip(ranks) {
         let at = (f64::from(run) + 0.5) / f64::from(runs);
-        let share = (f64::from(rank) + 0.5) / f64::from(runs) * measured.task_times_s.len() as f64;
+        let [from, to] = [rank, rank + 1].map(|rank| f64::from(rank) / f64::from(runs));
         // Tasks whose block is cached somewhere go first.
         let miss_s = if at > 1.0 - misses.share {
             misses.each_s
         } else {
             0.0
         };
-        let time_s = resized_s(measured.task_times_s[share as usize]) + miss_s;
+        let time_s = resized_s(mean_between_s(&measured.task_times_s, from, to)) + miss_s;
         placed.push((
             at,
             Class {

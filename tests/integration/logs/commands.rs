@@ -107,7 +107,7 @@ fn a_databricks_log_names_its_platform_and_machine() {
     assert!(
         !answer["assumptions"]
             .to_string()
-            .contains("names no machine")
+            .contains("rest on a guess")
     );
 }
 

@@ -2,10 +2,11 @@
 
 use serde_json::json;
 use shufflecast::limits::MAX_IMPORTED_STAGES;
+use shufflecast::notes::Weight;
 
 use super::fixture::{Log, START_MS, StageSpec};
 use super::scenario_of;
-use crate::jobs::once;
+use crate::jobs::{assert_near, once};
 
 const BLOCK_BYTES: u64 = 128 << 20;
 
@@ -25,9 +26,10 @@ fn scan(tasks: usize, task_ms: u64) -> StageSpec {
     }
 }
 
-/// One SQL stage of 8 shuffle partitions on 8 slots.
+/// One SQL stage on 8 slots, with a task for each shuffle partition.
 fn reduce(task_ms: Vec<u64>) -> Log {
-    let mut log = Log::new(4, 2, &[("spark.sql.shuffle.partitions", "8")]);
+    let partitions = task_ms.len().to_string();
+    let mut log = Log::new(4, 2, &[("spark.sql.shuffle.partitions", &partitions)]);
     log = log.stage(StageSpec {
         task_ms,
         shuffle_read_bytes: BLOCK_BYTES,
@@ -131,6 +133,37 @@ fn shuffle_partitions_divide_the_work_and_an_edit_is_the_same_as_an_override() {
         r#""sql.shuffle.partitions" = 2"#,
     );
     assert_job_s(&edited, "", 400.0);
+}
+
+#[test]
+fn fewer_partitions_lose_none_of_the_work_of_slow_tasks() {
+    // Two slow tasks in twelve are the slowest sixth. One alone is listed by itself.
+    for task_ms in [
+        [vec![10_000; 10], vec![100_000; 2]],
+        [vec![10_000; 11], vec![100_000]],
+    ] {
+        let task_ms = task_ms.concat();
+        let total_s = task_ms.iter().sum::<u64>() as f64 / 1e3;
+        let scenario = scenario_of(&reduce(task_ms));
+        for partitions in [1, 2, 5, 7] {
+            let prediction = once(
+                &scenario,
+                &format!("spark.sql.shuffle.partitions={partitions}"),
+            );
+            assert_near(prediction.stages[0].task_sum_s, total_s, 0.05);
+        }
+    }
+}
+
+#[test]
+fn larger_tasks_say_on_the_first_screen_that_no_spill_is_predicted() {
+    let scenario = scenario_of(&reduce(vec![100_000; 8]));
+    let warns = |overrides| {
+        let mut notes = once(&scenario, overrides).assumptions.into_iter();
+        notes.any(|note| note.weight == Weight::Major && note.message.contains("spill"))
+    };
+    assert!(warns("scale=10") && warns("spark.sql.shuffle.partitions=2"));
+    assert!(!warns("") && !warns("spark.sql.shuffle.partitions=80"));
 }
 
 #[test]
