@@ -4,15 +4,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
-use serde_json::{Value, json};
-use shufflecast::cluster::{Machine, offered_machines};
+
+use shufflecast::cluster::offered_machines;
 use shufflecast::input::open_model;
-use shufflecast::model::{Listing, Model};
+use shufflecast::model::Model;
 use shufflecast::notes::Problem;
 use shufflecast::predict::Options;
-use shufflecast::report::Detail;
-use shufflecast::report::document::{Document, Table};
-use shufflecast::units;
+
+use shufflecast::report::machines::{self, Offer};
+
 use shufflecast::values;
 
 use super::flags::{Output, typed};
@@ -50,17 +50,10 @@ pub struct Arguments {
     output: Output,
 }
 
-/// A machine on sale. A serverless worker has no listing.
-struct Offer<'a> {
-    cloud: &'a str,
-    machine: Machine,
-    listing: Option<&'a Listing>,
-}
-
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let model = open_model(arguments.model.as_deref())?;
     let mut offers = offers(&arguments, &model)?;
-    offers.retain(|offer| offer.matches(&arguments));
+    offers.retain(|offer| matches(offer, &arguments));
     offers.sort_by(|one, other| {
         one.machine
             .usd_per_hour
@@ -68,8 +61,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     });
     arguments.output.print(
         Options::default().seed,
-        |detail| document(&offers, detail),
-        || json!({ "machines": offers.iter().map(Offer::json).collect::<Vec<_>>() }),
+        |detail| machines::document(&offers, detail),
+        || machines::json(&offers),
     )?;
     Ok(ExitCode::SUCCESS)
 }
@@ -107,99 +100,13 @@ fn offers<'a>(arguments: &Arguments, model: &'a Model) -> Result<Vec<Offer<'a>>>
         .collect())
 }
 
-impl Offer<'_> {
-    fn matches(&self, arguments: &Arguments) -> bool {
-        let text = format!("{} {} {}", self.machine.name, self.cloud, self.cpu()).to_lowercase();
-        let mut words = arguments
-            .search
-            .iter()
-            .flat_map(|words| words.split_whitespace());
-        self.machine.vcpus >= arguments.cores
-            && self.machine.memory_bytes >= arguments.memory.unwrap_or(0.0)
-            && words.all(|word| text.contains(&word.to_lowercase()))
-    }
-
-    fn cpu(&self) -> &str {
-        self.listing.map_or("", |listing| &listing.cpu)
-    }
-
-    fn local_ssd_bytes(&self) -> Option<f64> {
-        self.listing
-            .filter(|listing| listing.local_ssd_gb > 0.0)
-            .map(|_| self.machine.disk_bytes)
-    }
-
-    fn json(&self) -> Value {
-        let machine = &self.machine;
-        json!({
-            "name": machine.name,
-            "cloud": self.cloud,
-            "cpu": self.listing.map(|listing| &listing.cpu),
-            "vcpus": machine.vcpus,
-            "physical_cores": machine.physical_cores,
-            "speed": machine.speed,
-            "memory_bytes": machine.memory_bytes as u64,
-            "local_ssd": self.local_ssd_bytes().is_some(),
-            "disk_bytes": machine.disk_bytes as u64,
-            "disk_bytes_per_s": machine.disk_bytes_per_s as u64,
-            "network_bytes_per_s": machine.network_bytes_per_s as u64,
-            "usd_per_hour": machine.usd_per_hour,
-            "disk_usd_per_hour": machine.disk_usd_per_hour,
-            "spot_usd_per_hour": self.listing.and_then(|listing| listing.spot_usd_per_hour),
-            "price_date": self.listing.map(|listing| &listing.price_date),
-        })
-    }
-
-    fn row(&self, detail: Detail) -> Vec<String> {
-        let machine = &self.machine;
-        let price = |usd: f64| format!("{usd:.4}");
-        let verbose = |text: String| {
-            if detail == Detail::Full {
-                text
-            } else {
-                String::new()
-            }
-        };
-        vec![
-            machine.name.clone(),
-            self.cloud.to_owned(),
-            verbose(self.cpu().to_owned()),
-            machine.vcpus.to_string(),
-            format!("{:.2}", machine.speed),
-            units::bytes(machine.memory_bytes),
-            self.local_ssd_bytes().map(units::bytes).unwrap_or_default(),
-            verbose(units::figure(machine.network_bytes_per_s * 8.0 / 1e9)),
-            price(machine.usd_per_hour),
-            self.listing
-                .and_then(|listing| listing.spot_usd_per_hour)
-                .map(price)
-                .unwrap_or_default(),
-        ]
-    }
-}
-
-fn document(offers: &[Offer], detail: Detail) -> Document {
-    let mut document = Document::default();
-    if offers.is_empty() {
-        document.paragraph(r#"No machine matches. In a scenario, machine = { cores = 8, memory = "32g" } describes any other; --platform lists serverless workers."#);
-        return document;
-    }
-    let mut table = Table::new(
-        &["Machine", "Cloud", "CPU"],
-        &[
-            "vCPUs",
-            "Core\nspeed",
-            "Memory",
-            "Local\nSSD",
-            "Gbit/s",
-            "$/h",
-            "Spot\n$/h",
-        ],
-    );
-    table.rows = offers.iter().map(|offer| offer.row(detail)).collect();
-    document.table(table.without_empty_columns());
-    document.note(
-        "List prices, without attached disks or a platform's fee. Core speed is against m6a's.",
-    );
-    document
+fn matches(offer: &Offer, arguments: &Arguments) -> bool {
+    let text = format!("{} {} {}", offer.machine.name, offer.cloud, offer.cpu()).to_lowercase();
+    let mut words = arguments
+        .search
+        .iter()
+        .flat_map(|words| words.split_whitespace());
+    offer.machine.vcpus >= arguments.cores
+        && offer.machine.memory_bytes >= arguments.memory.unwrap_or(0.0)
+        && words.all(|word| text.contains(&word.to_lowercase()))
 }

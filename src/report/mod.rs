@@ -12,6 +12,7 @@ pub mod csv;
 pub mod document;
 pub mod html;
 pub mod json;
+pub mod machines;
 pub mod markdown;
 pub mod observed;
 pub mod optimize;

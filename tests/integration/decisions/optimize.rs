@@ -271,7 +271,8 @@ fn the_answer_is_the_same_on_any_number_of_threads() {
             .unwrap()
             .stdout
     };
-    assert!(!on("1").is_empty() && on("1") == on("5"));
+    let alone = on("1");
+    assert!(!alone.is_empty() && alone == on("5"));
 }
 
 #[test]
