@@ -50,6 +50,15 @@ fn a_huge_list_fails_even_when_it_is_collected_in_two_steps() {
 }
 
 #[test]
+fn a_salted_set_passes_on_each_value_once_for_each_salt() {
+    let steps = r#"{ op = "aggregate", input = "facts", by = ["v"], functions = ["collect_set(k)"], salt = 4 }, { op = "write" }"#;
+    let shuffles = once(&job(steps), "tables.facts.columns.k.distinct=100")
+        .facts
+        .shuffles;
+    assert_near(shuffles[1].rows, 40.0 * 4.0 * 100.0, 0.01);
+}
+
+#[test]
 fn csv_spells_out_a_string_however_well_parquet_packs_it() {
     for values in ["distinct = 4", "unique = true"] {
         let text = format!(

@@ -109,11 +109,20 @@ impl Planner<'_> {
                 Rc::new(salted),
             );
         }
-        let (by, method) = (with(&extra), method(aggregate, &source));
-        let mut output = match method {
-            // Its rows stand for collected values, and a hot key still has all of its own.
-            AggregateMethod::Object => input.flow.keeping(&by),
-            _ => input.flow.grouped(&by, groups).keeping(&by),
+        let by = with(&extra);
+        // What is collected stays a row for each value, so a hot key keeps its own. A salted percentile is one number.
+        let mut sets = arguments(aggregate, &[FunctionKind::CollectSet]);
+        if extra != [own_column(step)] {
+            sets.extend(arguments(aggregate, &[FunctionKind::Percentile]));
+        }
+        let keeps_all = !arguments(aggregate, &[FunctionKind::CollectList]).is_empty()
+            || source.knowledge(&sets) != Knowledge::Stated;
+        let mut output = match keeps_all {
+            true => input.flow.keeping(&by),
+            false => input
+                .flow
+                .grouped(&[&by[..], &sets].concat(), groups)
+                .keeping(&by),
         };
         output.fields.extend(state.iter().cloned());
         let grouping = Grouping {
@@ -122,7 +131,7 @@ impl Planner<'_> {
             groups,
             sets: None,
             functions: aggregate.functions.len(),
-            method,
+            method: method(aggregate, &source),
             state,
             output: Rc::new(output),
             is_entry: true,
