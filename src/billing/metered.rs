@@ -19,16 +19,16 @@ pub(super) struct Metered {
 impl Metered {
     pub fn of(cluster: &Cluster, usage: &Usage) -> Self {
         let tariff = &cluster.tariff;
-        let startup_s = if tariff.startup_billed {
-            cluster.startup_s
+        let (startup_s, boot_s) = if tariff.startup_billed {
+            (cluster.startup_s, tariff.boot_s)
         } else {
-            0.0
+            (0.0, 0.0)
         };
         let whole_run_s = startup_s + usage.app_s;
         let nodes = f64::from(cluster.nodes);
         let spot_share = f64::from(cluster.faults.spot_nodes) / nodes;
         let lifetimes = (tariff.follows_executors && !usage.executors.is_empty())
-            .then(|| node_lifetimes(cluster, &usage.executors, startup_s));
+            .then(|| node_lifetimes(cluster, &usage.executors, startup_s, boot_s));
         let workers_s = |meter: Meter| match &lifetimes {
             Some(lifetimes) => {
                 let all_s: f64 = lifetimes
@@ -51,11 +51,7 @@ impl Metered {
             ..tariff.meter
         };
         let (on_demand_s, spot_s) = workers_s(tariff.meter);
-        let fee_s = if fee_meter == tariff.meter {
-            (on_demand_s, spot_s)
-        } else {
-            workers_s(fee_meter)
-        };
+        let fee_s = workers_s(fee_meter);
         Self {
             on_demand_s,
             spot_s,
@@ -75,8 +71,8 @@ impl Metered {
 }
 
 /// A node lives as long as its longest-held executor. The longest-held executors are taken to share nodes, as they do when
-/// an autoscaler packs them; the first nodes also run while the cluster starts.
-fn node_lifetimes(cluster: &Cluster, executors: &[Held], startup_s: f64) -> Vec<Held> {
+/// an autoscaler packs them; the first nodes also run while the cluster starts, and later ones while they boot.
+fn node_lifetimes(cluster: &Cluster, executors: &[Held], startup_s: f64, boot_s: f64) -> Vec<Held> {
     let per_node = cluster.executors_per_node;
     let mut executors = executors.to_vec();
     executors.sort_unstable_by(|one, other| other.seconds.total_cmp(&one.seconds));
@@ -96,7 +92,7 @@ fn node_lifetimes(cluster: &Cluster, executors: &[Held], startup_s: f64) -> Vec<
             },
             Held {
                 count: opened - early,
-                seconds,
+                seconds: seconds + boot_s,
             },
         ];
         nodes.extend(groups.into_iter().filter(|group| group.count > 0));

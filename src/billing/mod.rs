@@ -111,13 +111,17 @@ pub fn bill(cluster: &Cluster, usage: &Usage) -> Bill {
     }
     let on_each_node = |part: fn(&Rate) -> f64, workers_s: f64, driver_s: f64| {
         let workers = node_time("workers", None, workers_s, part(worker));
-        match tariff.driver.as_ref().map(part) {
-            Some(usd) if usd > 0.0 => format!(
-                "{workers}, and the driver's {} at {}",
+        let driver = |usd| {
+            format!(
+                "the driver's {} at {}",
                 units::duration(driver_s),
                 hourly(usd)
-            ),
-            _ => workers,
+            )
+        };
+        match tariff.driver.as_ref().map(part).filter(|&usd| usd > 0.0) {
+            Some(usd) if part(worker) > 0.0 => format!("{workers}, and {}", driver(usd)),
+            Some(usd) => driver(usd),
+            None => workers,
         }
     };
     if usd.fee > 0.0 {

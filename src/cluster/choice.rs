@@ -1,7 +1,7 @@
 //! The worker and the driver: the user's, or else the platform's default or the nearest to it that has room.
 
 use super::node::{Node, Origin, default_entry, is_kin, usable_bytes};
-use super::packing::{Request, capacity, check_heap, default_cores, whole_mib};
+use super::packing::{Request, capacity, check_heap, whole_mib};
 use super::serverless;
 use super::site::Site;
 use crate::model::{Entry, Listing};
@@ -66,11 +66,12 @@ pub(super) fn driver<'a>(site: &Site<'a>, worker: &Node<'a>) -> Result<(Node<'a>
                 .model
                 .entry(&site.cloud.driver_machine)
                 .expect("the model was checked");
-            let like_worker = platform.driver_like_worker
-                || worker.origin == Origin::Custom
+            let suits_worker = worker.origin == Origin::Custom
                 || worker.listing.usd_per_hour < small.listing.usd_per_hour;
-            let node = if like_worker && has_room(&worker.listing) {
+            let node = if platform.driver_like_worker && has_room(&worker.listing) {
                 worker.clone()
+            } else if suits_worker && has_room(&worker.listing) {
+                worker.clone().with_own_disk(site)
             } else if has_room(&small.listing) {
                 Node::listed(small)
             } else {
@@ -177,12 +178,7 @@ fn for_executors<'a>(site: &Site<'a>, request: &Request, wanted: Option<u32>) ->
     if request.cores.is_none() && request.heap_bytes.is_none() {
         return usual;
     }
-    let cores = request.cores.unwrap_or_else(|| {
-        wanted.map_or_else(
-            || default_cores(site, usual.listing.vcpus),
-            |count| (usual.listing.vcpus / count).max(1),
-        )
-    });
+    let cores = request.cores_on(site, usual.listing.vcpus, wanted);
     if let Some(count) = wanted {
         return with_room(
             site,

@@ -68,15 +68,17 @@ fn place_as_written(
     };
     let local = settings.local().is_some();
     let faults = faults::faults(&site, &layout);
-    let tariff = tariff::tariff(&site, &layout, faults.spot_nodes);
     let boots_nodes = layout.dynamic.is_some()
         && site.platform.serverless.is_none()
         && spec.autoscale.unwrap_or(site.platform.autoscales);
-    let executor_startup_s = if boots_nodes {
-        faults.replacement_s
-    } else {
-        site.platform.executor_startup_s
+    let (startup_s, executor_startup_s) = match (local, boots_nodes) {
+        (true, _) => (0.0, 0.0),
+        (_, true) => (site.platform.startup_s, faults.replacement_s),
+        _ => (site.platform.startup_s, site.platform.executor_startup_s),
     };
+    let executor_startup_s = spec.executor_startup_s.unwrap_or(executor_startup_s);
+    let boot_s = if boots_nodes { executor_startup_s } else { 0.0 };
+    let tariff = tariff::tariff(&site, &layout, faults.spot_nodes, boot_s);
     let cluster = Cluster {
         platform: site.name.to_owned(),
         cloud: site.cloud_name.to_owned(),
@@ -86,14 +88,8 @@ fn place_as_written(
         executor: layout.executor,
         driver_heap_bytes: layout.driver_heap_bytes,
         local,
-        startup_s: spec
-            .startup_s
-            .unwrap_or(if local { 0.0 } else { site.platform.startup_s }),
-        executor_startup_s: spec.executor_startup_s.unwrap_or(if local {
-            0.0
-        } else {
-            executor_startup_s
-        }),
+        startup_s: spec.startup_s.unwrap_or(startup_s),
+        executor_startup_s,
         dynamic: layout.dynamic,
         machine: layout.worker.machine,
         speedup: speedup(&site, &tariff),

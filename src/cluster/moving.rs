@@ -6,7 +6,7 @@
 use super::node::nearest_listing;
 use super::site::Site;
 use super::{Cluster, ClusterSpec, MachineSpec, Placement, place_as_written, serverless};
-use crate::model::Model;
+use crate::model::{Model, Platform};
 use crate::notes::{Assumption, Problem, Weight};
 use crate::spark::{Settings, SparkVersion};
 use crate::units::{self, GIB};
@@ -16,6 +16,13 @@ const EXECUTOR_SHAPE: [&str; 4] = [
     "executor.memory",
     "executor.memoryOverhead",
     "executor.pyspark.memory",
+];
+
+/// What dynamic allocation starts from and keeps.
+const DYNAMIC_COUNTS: [&str; 3] = [
+    "executor.instances",
+    "dynamicAllocation.initialExecutors",
+    "dynamicAllocation.minExecutors",
 ];
 
 /// `None` when the spec was not moved, or is at fault on its own platform too.
@@ -55,7 +62,8 @@ struct Move<'a> {
 impl Move<'_> {
     fn place(&self, mut settings: Settings) -> Result<Placement, Vec<Problem>> {
         let (before, spec) = (&self.before, self.spec);
-        let (mut moved, sells_workers) = self.nearest_spec(&settings)?;
+        let (mut moved, platform) = self.nearest_spec(&settings)?;
+        let sells_workers = platform.serverless.is_some();
         if !before.local {
             moved.executors_per_node = moved
                 .executors_per_node
@@ -75,11 +83,22 @@ impl Move<'_> {
             .any(|key| is_overridden(spec, key))
             {
                 let cores = self.executor_cores(&moved, &settings)?;
-                moved.nodes = None;
-                self.set_count(
-                    &mut settings,
-                    (before.executors * before.executor.cores).div_ceil(cores),
-                );
+                let as_many_cores = |executors: u32| {
+                    (executors.min(before.executors) * before.executor.cores).div_ceil(cores)
+                };
+                for key in DYNAMIC_COUNTS
+                    .into_iter()
+                    .filter(|key| !is_overridden(spec, key))
+                {
+                    if let Some(count) = settings.get(key) {
+                        set(&mut settings, key, as_many_cores(count as u32));
+                    }
+                }
+                self.set_count(&mut settings, as_many_cores(before.executors));
+                // Without its count of nodes, a cluster that paid for idle ones would draw on a pool.
+                if moved.nodes.take().is_some() && !platform.autoscales {
+                    moved.autoscale.get_or_insert(false);
+                }
             }
         }
         let mut placement = place_as_written(&moved, &settings, self.version, self.model)?;
@@ -126,21 +145,16 @@ impl Move<'_> {
 
     fn set_count(&self, settings: &mut Settings, executors: u32) {
         settings.remove("cores.max");
-        let mut set = |key, value: &str| {
-            settings
-                .set(key, value)
-                .expect("the key is modelled and the value is valid")
-        };
         if self.before.dynamic.is_some() {
-            set("dynamicAllocation.enabled", "true");
-            set("dynamicAllocation.maxExecutors", &executors.to_string());
+            set(settings, "dynamicAllocation.enabled", true);
+            set(settings, "dynamicAllocation.maxExecutors", executors);
         } else {
-            set("executor.instances", &executors.to_string());
+            set(settings, "executor.instances", executors);
         }
     }
 
-    /// The spec in the new platform's terms, and whether that platform sells workers of its own.
-    fn nearest_spec(&self, settings: &Settings) -> Result<(ClusterSpec, bool), Vec<Problem>> {
+    /// The spec in the new platform's terms, and that platform.
+    fn nearest_spec(&self, settings: &Settings) -> Result<(ClusterSpec, &Platform), Vec<Problem>> {
         let (before, model) = (&self.before, self.model);
         let mut moved = ClusterSpec {
             cloud: Some(before.cloud.clone()),
@@ -202,8 +216,14 @@ impl Move<'_> {
         }
         moved.machine = name.map(MachineSpec::Named);
         copy_overridden(&mut moved, self.spec);
-        Ok((moved, site.platform.serverless.is_some()))
+        Ok((moved, &model.facts.platforms[site.name]))
     }
+}
+
+fn set(settings: &mut Settings, key: &str, value: impl ToString) {
+    settings
+        .set(key, &value.to_string())
+        .expect("the key is modelled and the value is valid");
 }
 
 fn is_overridden(spec: &ClusterSpec, key: &str) -> bool {

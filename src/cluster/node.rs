@@ -123,26 +123,26 @@ impl<'a> Node<'a> {
     /// Gives a worker the disk of `cluster.disk`, `disk_type` and `disks`, in place of the one that it comes with.
     pub fn with_stated_disk(mut self, site: &Site) -> Result<Self, Problem> {
         let (spec, facts, cloud) = (site.spec, &site.model.facts, site.cloud);
-        let bytes = spec.disk_bytes.or(site
-            .conf
-            .get("emr-serverless.executor.disk")
-            .filter(|_| site.platform.serverless.is_some()));
+        let by_setting = (site.conf.get("emr-serverless.executor.disk"))
+            .filter(|_| site.platform.billed == Billed::Resources);
+        let (key, bytes) = match (spec.disk_bytes, by_setting) {
+            (None, Some(_)) => ("spark.emr-serverless.executor.disk", by_setting),
+            (bytes, _) => ("cluster.disk", bytes),
+        };
         if bytes == Some(0.0) || spec.disks == Some(0) {
             return Err(Problem::new(
-                "cluster.disk",
+                key,
                 "a worker needs a disk for its shuffle files",
                 r#"write it like "500g", or remove it"#,
             ));
         }
         if let Some(offer) = &site.platform.serverless {
-            serverless::set_disk(site, offer, &mut self.machine, bytes)?;
+            serverless::set_disk(site, offer, &mut self.machine, key, bytes)?;
             return Ok(self);
         }
-        let has_own_disk = self.origin == Origin::Custom || self.listing.local_ssd_gb > 0.0;
-        if spec.disk_type.is_none()
-            && has_own_disk
-            && (bytes.is_none() || self.origin == Origin::Custom)
-        {
+        let keeps_own_disk =
+            self.origin == Origin::Custom || (self.listing.local_ssd_gb > 0.0 && bytes.is_none());
+        if keeps_own_disk && spec.disk_type.is_none() && spec.disks.is_none() {
             self.machine.disk_bytes = bytes.unwrap_or(self.machine.disk_bytes);
             return Ok(self);
         }
@@ -204,6 +204,14 @@ impl<'a> Node<'a> {
             );
         }
         Ok(self)
+    }
+
+    /// Takes back [`Self::with_stated_disk`] on the bill of a driver, which keeps no shuffle files.
+    pub fn with_own_disk(mut self, site: &Site) -> Self {
+        let listed = site.model.entry(&self.machine.name);
+        let own = listed.map(|entry| (entry.machine.disk_bytes, entry.machine.disk_usd_per_hour));
+        (self.machine.disk_bytes, self.machine.disk_usd_per_hour) = own.unwrap_or_default();
+        self
     }
 
     /// Lays the user's prices over the catalog's. `role` is `machine` or `driver`.

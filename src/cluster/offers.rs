@@ -18,7 +18,8 @@ pub struct ExecutorShape {
 }
 
 /// The machines or workers that a platform sells, cheapest first; each one's name is a value for `cluster.machine`.
-/// `cloud` is `None` for the platform's usual one. A platform that sells any shape offers 2, 4 and the most GB for each vCPU.
+/// `cloud` is `None` for the platform's usual one. A platform that sells any shape offers 2, 4 and 8 GB for each vCPU,
+/// or the nearest that it sells.
 pub fn offered_machines(
     platform: &str,
     cloud: Option<&str>,

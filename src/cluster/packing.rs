@@ -60,6 +60,16 @@ impl Request {
         }
     }
 
+    /// The stated cores; else an even share of `vcpus` among `wanted` executors; else the platform's default.
+    pub fn cores_on(&self, site: &Site, vcpus: u32, wanted: Option<u32>) -> u32 {
+        let platform = site.platform;
+        let per_node = wanted
+            .or(platform.executor_cores.map(|cores| vcpus / cores))
+            .or(platform.executors_per_node)
+            .unwrap_or(1);
+        self.cores.unwrap_or(vcpus / per_node.clamp(1, vcpus))
+    }
+
     /// The whole container, when the heap is stated.
     pub fn stated_bytes(&self) -> Option<f64> {
         self.heap_bytes
@@ -129,13 +139,6 @@ impl Request {
     }
 }
 
-/// The cores of the platform's default executor on a machine of `vcpus`.
-pub(super) fn default_cores(site: &Site, vcpus: u32) -> u32 {
-    let by_cores = site.platform.executor_cores.map(|cores| vcpus / cores);
-    let per_node = by_cores.or(site.platform.executors_per_node).unwrap_or(1);
-    vcpus / per_node.clamp(1, vcpus)
-}
-
 /// How many executors of `cores` the machine has room for.
 pub(super) fn capacity(site: &Site, request: &Request, cores: u32, listing: &Listing) -> u32 {
     let by_memory = (usable_bytes(site, listing) / request.least_bytes()) as u32;
@@ -155,17 +158,13 @@ pub(super) fn pack(
     wanted: Option<u32>,
 ) -> Result<(Executor, u32), Problem> {
     let (machine, usable_bytes) = (&worker.machine, usable_bytes(site, &worker.listing));
-    let cores = request.cores.unwrap_or_else(|| {
-        wanted.map_or_else(
-            || default_cores(site, machine.vcpus),
-            |count| (machine.vcpus / count).max(1),
-        )
-    });
+    let cores = request.cores_on(site, machine.vcpus, wanted);
     let capacity = capacity(site, request, cores, &worker.listing);
     let per_node = wanted.unwrap_or(capacity).max(1);
     // A real run's layout is trusted, since YARN shares cores out freely; but heaps cannot outgrow the machine.
     let trusted = site.spec.executors_per_node.is_some()
-        && request.heap_bytes.unwrap_or(0.0) * f64::from(per_node) <= machine.memory_bytes;
+        && request.heap_bytes.unwrap_or(LEAST_HEAP_BYTES) * f64::from(per_node)
+            <= machine.memory_bytes;
     let room_bytes = usable_bytes / f64::from(per_node);
     let shared_heap_bytes = || {
         let by_share = site
@@ -271,7 +270,8 @@ fn misfit(site: &Site, request: &Request, worker: &Node, cores: u32, count: u32)
             size_setting(largest_bytes)
         )
     } else {
-        "choose a machine with more memory, or ask for less beside the heap".to_owned()
+        "choose a machine with more memory, fewer executors on each, or less beside the heap"
+            .to_owned()
     };
     let (needed, usable) = (
         units::bytes(request.least_bytes() * f64::from(count)),

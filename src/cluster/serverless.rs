@@ -149,7 +149,7 @@ pub(super) fn written(
     let mut node = size.node(site, offer)?;
     if let MachineSpec::Custom(custom) = spec {
         let machine = &mut node.machine;
-        set_disk(site, offer, machine, custom.disk_bytes)?;
+        set_disk(site, offer, machine, key, custom.disk_bytes)?;
         machine.usd_per_hour = custom.usd_per_hour.unwrap_or(machine.usd_per_hour);
         machine.speed = custom.speed.unwrap_or(machine.speed);
         machine.disk_bytes_per_s = custom.disk_bytes_per_s.unwrap_or(machine.disk_bytes_per_s);
@@ -244,11 +244,12 @@ pub(super) fn nearest(offer: &Serverless, vcpus: u32, memory_gib: f64) -> Size<'
         .expect("the model was checked")
 }
 
-/// Gives the worker a disk of `bytes`, if they are stated and the platform sells it.
+/// Gives the worker a disk of `bytes`, if they are stated, at `key`, and the platform sells it.
 pub(super) fn set_disk(
     site: &Site,
     offer: &Serverless,
     machine: &mut Machine,
+    key: &str,
     bytes: Option<f64>,
 ) -> Result<(), Problem> {
     let title = &site.platform.title;
@@ -275,7 +276,7 @@ pub(super) fn set_disk(
             Ok(())
         }
         Some([least, most]) => Err(Problem::new(
-            "cluster.disk",
+            key,
             message(),
             format!("the nearest is {}g", gib.max(least).min(most)),
         )),
@@ -284,7 +285,7 @@ pub(super) fn set_disk(
                 "its disk is fixed, with {} free: remove this, or choose a larger worker type",
                 units::bytes(machine.disk_bytes)
             );
-            Err(Problem::new("cluster.disk", message(), help))
+            Err(Problem::new(key, message(), help))
         }
     }
 }

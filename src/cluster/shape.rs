@@ -21,7 +21,7 @@ pub struct Cluster {
     pub local: bool,
     /// Before the application starts. 0 in local mode.
     pub startup_s: f64,
-    /// From asking for an executor on a running node to its first task.
+    /// From asking for an executor to its first task, with the wait for a node where one must start.
     pub executor_startup_s: f64,
     pub dynamic: Option<DynamicAllocation>,
     pub faults: Faults,

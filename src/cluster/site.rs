@@ -244,24 +244,26 @@ impl<'a> Site<'a> {
     }
 }
 
-/// The entry that `cluster.FIELD` names, in any letter case and with any separator.
+/// The entry of this name, in any letter case and with any separator.
+fn named<'a, T>(known: &'a BTreeMap<String, T>, typed: &str) -> Option<(&'a str, &'a T)> {
+    let mut entries = known.iter().map(|(name, entry)| (name.as_str(), entry));
+    entries.find(|(name, _)| spelling::same_word(name, typed))
+}
+
+/// The entry that `cluster.FIELD` names. `lead` introduces the choices when it names none.
 pub(super) fn look_up<'a, T>(
     known: &'a BTreeMap<String, T>,
     field: &str,
     typed: &str,
     lead: &str,
 ) -> Result<(&'a str, &'a T), Problem> {
-    known
-        .iter()
-        .find(|(name, _)| spelling::same_word(name, typed))
-        .map(|(name, entry)| (name.as_str(), entry))
-        .ok_or_else(|| {
-            Problem::new(
-                format!("cluster.{field}"),
-                format!("{} is not a choice of {field} here", quoted(typed)),
-                spelling::suggestion(typed, known.keys().map(String::as_str), lead),
-            )
-        })
+    named(known, typed).ok_or_else(|| {
+        Problem::new(
+            format!("cluster.{field}"),
+            format!("{} is not a choice of {field} here", quoted(typed)),
+            spelling::suggestion(typed, known.keys().map(String::as_str), lead),
+        )
+    })
 }
 
 /// A worker type such as `G.2X` names its platform.
@@ -281,20 +283,12 @@ fn implied_cloud<'a>(spec: &ClusterSpec, platform: &'a Platform, model: &'a Mode
         _ => None,
     };
     let of_store = || {
-        facts
-            .storage
-            .get(&spec.storage.as_ref()?.to_lowercase())?
+        named(&facts.storage, spec.storage.as_ref()?)?
+            .1
             .cloud
             .as_ref()
     };
-    let of_disk = || {
-        Some(
-            &facts
-                .disks
-                .get(&spec.disk_type.as_ref()?.to_lowercase())?
-                .cloud,
-        )
-    };
+    let of_disk = || Some(&named(&facts.disks, spec.disk_type.as_ref()?)?.1.cloud);
     [
         of_machine(&spec.machine),
         of_machine(&spec.driver_machine),

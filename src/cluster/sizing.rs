@@ -107,14 +107,21 @@ pub(super) fn distributed<'a>(site: &Site<'a>) -> Result<Layout<'a>, Vec<Problem
             (Ok(sized), Ok(driver)) => (sized, driver),
             (sized, driver) => return Err(sized.err().into_iter().chain(driver.err()).collect()),
         };
+    let needed = executors.div_ceil(per_node);
+    let nodes = match stated.nodes {
+        Some(nodes) if site.platform.serverless.is_none() => nodes,
+        Some(nodes) if nodes > needed => {
+            let message = "there are fewer executors than nodes, and only their workers are billed";
+            site.guess(Weight::Major, "cluster.nodes", message);
+            needed
+        }
+        _ => needed,
+    };
     Ok(Layout {
         worker,
         driver: Some(driver),
         driver_heap_bytes,
-        nodes: stated
-            .nodes
-            .filter(|_| site.platform.serverless.is_none())
-            .unwrap_or(executors.div_ceil(per_node)),
+        nodes,
         executors,
         executors_per_node: per_node.min(executors),
         executor,

@@ -20,6 +20,8 @@ pub struct Tariff {
     pub startup_billed: bool,
     /// Workers are billed while they hold executors, instead of for the whole run.
     pub follows_executors: bool,
+    /// How long a node that an autoscaler adds runs before it holds an executor. It is billed as start-up is.
+    pub boot_s: f64,
     pub driver_among_nodes: bool,
     pub usd_per_read: f64,
     /// And for each listing.
@@ -42,7 +44,7 @@ pub struct Rate {
     pub disk_usd_per_hour: f64,
 }
 
-pub(super) fn tariff(site: &Site, layout: &Layout, spot_nodes: u32) -> Tariff {
+pub(super) fn tariff(site: &Site, layout: &Layout, spot_nodes: u32, boot_s: f64) -> Tariff {
     let (platform, worker_node) = (site.platform, &layout.worker);
     let mut worker = rate(site, worker_node, true);
     let mut driver = layout.driver.as_ref().map(|node| rate(site, node, false));
@@ -89,6 +91,7 @@ pub(super) fn tariff(site: &Site, layout: &Layout, spot_nodes: u32) -> Tariff {
         meter: platform.meter.unwrap_or(site.cloud.meter),
         startup_billed: platform.startup_billed,
         follows_executors: layout.follows_executors,
+        boot_s,
         driver_among_nodes: platform.driver_among_nodes && layout.driver.is_some(),
         usd_per_read: per_request("reads", store.map(|store| store.read_usd)),
         usd_per_write: per_request("writes", store.map(|store| store.write_usd)),

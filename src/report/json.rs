@@ -98,7 +98,7 @@ pub(super) fn cluster(scenario: &Scenario) -> Value {
         "description": cluster.describe(),
         "platform": cluster.platform,
         "machine": cluster.machine.name,
-        "nodes": cluster.nodes,
+        "nodes": cluster.stated_nodes(),
         "spot_nodes": cluster.faults.spot_nodes,
         "executors": cluster.executors,
         "executor_cores": cluster.executor.cores,

@@ -80,7 +80,7 @@ impl Row {
                 volumes: prediction.volumes,
                 skew_ratio: prediction.skew_ratio,
                 core_use: prediction.core_use,
-                nodes: scenario.cluster.nodes,
+                nodes: scenario.cluster.stated_nodes(),
                 executors: scenario.cluster.executors,
                 single_node_machine: single_node.map(|best| best.machine.clone()),
             }),

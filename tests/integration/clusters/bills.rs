@@ -143,12 +143,13 @@ fn idle_time_is_billed_as_each_kind_of_cluster_bills_it() {
     };
     assert_close(node_hours(spec("emr", "m5.2xlarge", 4)), 4.0);
     // Two executors a node: the three long ones keep two nodes, and the rest two more for 15 minutes.
+    // None is there at the start, so each of the four boots for 210 s first.
     assert_close(
         node_hours(ClusterSpec {
             autoscale: Some(true),
             ..spec("emr", "m5.2xlarge", 4)
         }),
-        2.5,
+        2.5 + 4.0 * 210.0 / HOUR_S,
     );
     assert_close(
         node_hours(spec("emr-serverless", "", 0)),
@@ -227,6 +228,17 @@ fn disks_beyond_the_free_allowance_and_storage_requests_are_billed() {
         10.0 * 100.0 * 0.081 / 730.0,
     );
     assert_close(line_usd(&cluster, &usage, "Storage requests"), 0.292 + 0.01);
+}
+
+#[test]
+fn the_workers_disk_is_not_billed_on_the_driver() {
+    let spec = ClusterSpec {
+        disk_bytes: Some(1000.0 * GIB),
+        ..spec("vm", "m5.large", 2)
+    };
+    // The driver is an m5.large too, with its usual 16 GiB a vCPU.
+    let driver = placed(&spec, "").cluster.tariff.driver.unwrap();
+    assert_close(driver.disk_usd_per_hour, 32.0 * 0.08 / 730.0);
 }
 
 #[test]

@@ -63,3 +63,13 @@ fn what_is_overridden_along_with_the_platform_is_never_replaced() {
         "a worker of 3 cores",
     );
 }
+
+#[test]
+fn every_format_counts_glues_driver_among_its_nodes() {
+    let workspace = Workspace::new();
+    let on_glue = "job.toml --trials 1 --set cluster.platform=glue";
+    let run = workspace.json(&format!("{on_glue} --set cluster.nodes=7"));
+    let sweep = workspace.json(&format!("sweep {on_glue} --vary cluster.nodes=7"));
+    assert_eq!(run["cluster"]["nodes"], 7);
+    assert_eq!(sweep["points"][0]["nodes"], 7);
+}

@@ -2,9 +2,12 @@
 
 mod bills;
 mod commands;
+mod every_choice;
 mod model_files;
+mod moving;
 mod placing;
 mod published;
+mod refusals;
 mod settings;
 
 use shufflecast::billing::{Held, Usage};
@@ -22,6 +25,8 @@ const PLATFORMS: [&str; 7] = [
     "dataproc",
     "dataproc-serverless",
 ];
+
+const BIG_EXECUTORS: &str = "executor.instances=29 executor.cores=5 executor.memory=19g";
 
 /// From `key=value` words.
 fn settings(words: &str) -> Settings {

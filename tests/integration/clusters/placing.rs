@@ -1,15 +1,13 @@
-use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+//! Nodes, executors, disks and faults, from what the user states.
+
 use shufflecast::billing::{bill, cost_usd};
-use shufflecast::cluster::{self, ClusterSpec, CustomMachine, MachineSpec, place};
-use shufflecast::model::Model;
+use shufflecast::cluster::{ClusterSpec, CustomMachine, MachineSpec};
 use shufflecast::notes::Weight;
-use shufflecast::spark::size_setting;
 use shufflecast::units::{GIB, MIB};
 
-use super::{PLATFORMS, assert_close, placed, problems, run_of, settings, spec};
-
-const BIG_EXECUTORS: &str = "executor.instances=29 executor.cores=5 executor.memory=19g";
+use super::{BIG_EXECUTORS, PLATFORMS, assert_close, placed, problems, run_of, spec};
+use crate::jobs::resolve;
+use crate::workspace::JOB;
 
 fn custom(cores: u32, memory_gib: f64) -> Option<MachineSpec> {
     Some(MachineSpec::Custom(CustomMachine {
@@ -63,32 +61,16 @@ fn nodes_follow_from_executors_by_each_platforms_usable_memory() {
 
 #[test]
 fn executors_follow_from_nodes_in_each_platforms_own_shape() {
-    for (platform, machine, executors, cores, heap_mib) in [
-        (
-            "emr",
-            "m5.4xlarge",
-            40,
-            4,
-            (57_344.0_f64 / 4.0 / 1.1875).floor(),
-        ),
-        (
-            "databricks",
-            "i3.xlarge",
-            10,
-            4,
-            ((30.5_f64 * 1024.0 * 0.97 - 4800.0) * 0.8).floor(),
-        ),
-        (
-            "dataproc",
-            "n2-standard-8",
-            20,
-            4,
-            (32_768.0_f64 * 0.8 / 2.0 / 1.1).floor(),
-        ),
+    #[rustfmt::skip]
+    let shapes = [
+        ("emr", "m5.4xlarge", 40, 4, 57_344.0 / 4.0 / 1.1875),
+        ("databricks", "i3.xlarge", 10, 4, (30.5 * 1024.0 * 0.97 - 4800.0) * 0.8),
+        ("dataproc", "n2-standard-8", 20, 4, 32_768.0 * 0.8 / 2.0 / 1.1),
         ("glue", "G.2X", 9, 8, 20_480.0),
         ("emr-serverless", "", 10, 4, 14_336.0),
         ("dataproc-serverless", "", 10, 4, 9600.0),
-    ] {
+    ];
+    for (platform, machine, executors, cores, heap_mib) in shapes {
         let cluster = placed(&spec(platform, machine, 10), "").cluster;
         assert_eq!(
             (
@@ -96,7 +78,7 @@ fn executors_follow_from_nodes_in_each_platforms_own_shape() {
                 cluster.executor.cores,
                 cluster.executor.heap_bytes / MIB
             ),
-            (executors, cores, heap_mib),
+            (executors, cores, f64::floor(heap_mib)),
             "{platform}"
         );
         assert!(cluster.dynamic.is_none() && cluster.stated_nodes() == 10);
@@ -117,139 +99,13 @@ fn a_machine_in_its_vendors_words_names_its_platform_or_cloud() {
 }
 
 #[test]
-fn an_impossible_cluster_names_the_nearest_valid_choice() {
-    let with = |change: fn(&mut ClusterSpec), mut spec: ClusterSpec| {
-        change(&mut spec);
-        spec
-    };
-    for (spec, words, key, nearest) in [
-        (
-            spec("dataproc", "m5d.4xlarge", 4),
-            "",
-            "cluster.machine",
-            "n2-standard-16",
-        ),
-        (
-            spec("emr", "G.2X", 4),
-            "",
-            "cluster.machine",
-            "m6id.2xlarge",
-        ),
-        (spec("glue", "r5.4xlarge", 4), "", "cluster.machine", "R.4X"),
-        (spec("glue", "G.10X", 4), "", "cluster.machine", "G.12X"),
-        (spec("glue", "G.1X", 1), "", "cluster.nodes", "from 2"),
-        (
-            spec("emr", "m5d.4xlarg", 4),
-            "",
-            "cluster.machine",
-            "m5d.4xlarge",
-        ),
-        (
-            spec("databrick", "", 4),
-            "",
-            "cluster.platform",
-            "databricks",
-        ),
-        (
-            spec("emr-serverless", "4vcpu-32gb", 4),
-            "",
-            "cluster.machine",
-            "4vcpu-30gb",
-        ),
-        (
-            spec("emr-serverless", "", 4),
-            "executor.cores=5",
-            "spark.executor.cores",
-            "4",
-        ),
-        (
-            spec("emr-serverless", "", 4),
-            "executor.memory=40g",
-            "spark.executor.memory",
-            "4vcpu-30gb",
-        ),
-        (
-            spec("vm", "m5.xlarge", 4),
-            "executor.cores=5",
-            "spark.executor.cores",
-            "4 at most",
-        ),
-        (
-            spec("emr", "m5.xlarge", 4),
-            "executor.memory=12g",
-            "spark.executor.memory",
-            "10347m",
-        ),
-        (
-            spec("vm", "m5d.4xlarge", 5),
-            BIG_EXECUTORS,
-            "cluster.nodes",
-            "10 nodes",
-        ),
-        (
-            with(|spec| spec.spot = Some(1.0), spec("glue", "", 4)),
-            "",
-            "cluster.spot",
-            "flex",
-        ),
-        (
-            with(|spec| spec.photon = Some(true), spec("emr", "", 4)),
-            "",
-            "cluster.photon",
-            "databricks",
-        ),
-        (
-            with(
-                |spec| spec.disk_type = Some("gp3".into()),
-                spec("dataproc", "", 4),
-            ),
-            "",
-            "cluster.disk_type",
-            "pd-balanced",
-        ),
-        (
-            with(|spec| spec.cloud = Some("azure".into()), spec("emr", "", 4)),
-            "",
-            "cluster.cloud",
-            "aws",
-        ),
-    ] {
-        let found = problems(&spec, words);
-        assert!(
-            found.len() == 1 && found[0].key == key && found[0].help.contains(nearest),
-            "{found:?}"
-        );
-    }
-}
-
-#[test]
-fn a_job_moved_to_another_platform_keeps_its_cores() {
-    for platform in PLATFORMS {
-        let moved = ClusterSpec {
-            moved_from: Some("emr".into()),
-            ..spec(platform, "m5d.4xlarge", 0)
-        };
-        let slots = placed(&moved, BIG_EXECUTORS).cluster.slots();
-        assert!((145..=148).contains(&slots), "{platform}: {slots}");
-    }
-}
-
-#[test]
 fn executors_without_a_machine_get_one_that_they_fit() {
-    for (words, machine) in [
-        (
-            "executor.instances=2 executor.cores=8 executor.memory=1g",
-            "m6id.2xlarge",
-        ),
-        (
-            "executor.instances=2 executor.cores=32 executor.memory=1g",
-            "m6id.8xlarge",
-        ),
-        (
-            "executor.instances=2 executor.cores=4 executor.memory=26g",
-            "r6id.2xlarge",
-        ),
+    for (cores, heap, machine) in [
+        (8, "1g", "m6id.2xlarge"),
+        (32, "1g", "m6id.8xlarge"),
+        (4, "26g", "r6id.2xlarge"),
     ] {
+        let words = &format!("executor.instances=2 executor.cores={cores} executor.memory={heap}");
         assert_eq!(
             placed(&spec("", "", 0), words).cluster.machine.name,
             machine
@@ -353,6 +209,30 @@ fn a_network_disks_speed_follows_its_size_up_to_the_machines_cap() {
 }
 
 #[test]
+fn any_key_of_an_attached_disk_replaces_the_local_one_and_names_its_cloud() {
+    let disk = |sets| resolve(JOB, sets).cluster.machine.disk_bytes_per_s / 1e6;
+    assert_close(disk(""), 4.0 * 60.0);
+    assert_close(disk("cluster.disks=1"), 125.0);
+    let spec = ClusterSpec {
+        disk_type: Some("PD_SSD".into()),
+        ..ClusterSpec::default()
+    };
+    assert_eq!(placed(&spec, "").cluster.cloud, "gcp");
+}
+
+#[test]
+fn emr_serverless_alone_reads_its_disk_setting() {
+    let disk_gib = |platform| {
+        let placement = placed(&spec(platform, "", 4), "emr-serverless.executor.disk=100g");
+        placement.cluster.machine.disk_bytes / GIB
+    };
+    assert_eq!(
+        (disk_gib("emr-serverless"), disk_gib("glue")),
+        (100.0, 44.0)
+    );
+}
+
+#[test]
 fn a_chance_of_interruption_becomes_the_rate_that_has_that_chance() {
     let spec = ClusterSpec {
         spot: Some(0.75),
@@ -362,63 +242,4 @@ fn a_chance_of_interruption_becomes_the_rate_that_has_that_chance() {
     let faults = placed(&spec, "").cluster.faults;
     assert_eq!((faults.spot_nodes, faults.notice_s), (6, 120.0));
     assert_close(faults.losses_per_hour, 2.0_f64.ln());
-}
-
-#[test]
-fn every_offer_and_each_of_its_shapes_can_be_placed() {
-    let model = Model::builtin();
-    for platform in PLATFORMS {
-        let machines = cluster::offered_machines(platform, None, &model).unwrap();
-        assert!(machines.len() >= 9, "{platform}");
-        for machine in machines {
-            let spec = spec(platform, &machine.name, 4);
-            assert_eq!(placed(&spec, "").cluster.machine, machine);
-            let shapes = cluster::executor_shapes(platform, &machine, &settings(""), &model);
-            assert!(!shapes.is_empty(), "{platform} {}", machine.name);
-            for shape in shapes {
-                let words = format!(
-                    "executor.cores={} executor.memory={}",
-                    shape.cores,
-                    size_setting(shape.heap_bytes)
-                );
-                assert_eq!(
-                    placed(&spec, &words).cluster.executors_per_node,
-                    shape.per_node,
-                    "{platform} {} {words}",
-                    machine.name
-                );
-            }
-        }
-    }
-}
-
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
-
-    #[test]
-    fn any_request_is_refused_or_fits_its_nodes_and_its_bill_adds_up(
-        platform in prop::sample::select(&PLATFORMS[..]),
-        machine in prop::sample::select(&["", "", "", "c5.large", "r6g.4xlarge", "e2-standard-8", "D4ds_v5", "G.2X", "8vcpu-32gb"][..]),
-        nodes in prop::sample::select(&[0, 0, 1, 7, u32::MAX][..]),
-        spot in prop::option::weighted(0.2, 0.0..=1.0),
-        discount in prop::option::of(0.0..=1.0),
-        moved in any::<bool>(),
-        words in prop::sample::subsequence(&[
-            "executor.cores=4", "executor.cores=2147483647", "executor.memory=6g", "executor.memory=900t", "executor.instances=13",
-            "dynamicAllocation.enabled=true", "dynamicAllocation.maxExecutors=2147483647", "dynamicAllocation.minExecutors=2147483647",
-            "driver.memory=40g", "task.cpus=2", "executor.pyspark.memory=2g", "cores.max=9", "master=local[*]",
-        ][..], 0..5),
-    ) {
-        let spec = ClusterSpec { spot, discount, moved_from: moved.then(|| "vm".into()), ..spec(platform, machine, nodes) };
-        let Ok(placement) = place(&spec, &settings(&words.join(" ")), None, &Model::builtin()) else {
-            return Ok(());
-        };
-        let cluster = placement.cluster;
-        let (executor, per_node) = (&cluster.executor, cluster.executors_per_node);
-        prop_assert!(cluster.slots() > 0 && cluster.executors <= cluster.nodes * per_node);
-        prop_assert!(executor.cores * per_node <= cluster.machine.vcpus);
-        prop_assert!((executor.heap_bytes + executor.overhead_bytes) * f64::from(per_node) <= cluster.machine.memory_bytes);
-        let usage = run_of(&cluster, 1234.5);
-        assert_close(bill(&cluster, &usage).total_usd(), cost_usd(&cluster, &usage));
-    }
 }
