@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::chart::{self, Chart, Curve, Point, Threshold, Unit};
+use super::chart::{self, Chart, Curve, Point, Threshold};
 use super::document::{Document, Table, Tone};
-use super::{Detail, json, optimize, words};
-use crate::predict::{Range, SingleNodeEstimate};
+use super::{Detail, json, optimize, stages, words};
+use crate::predict::Prediction;
 use crate::study::capacity::{Capacity, Limit, LimitKind, Needed, Size};
 use crate::study::{Outcome, single_node_ranking};
 use crate::units::{bytes, dollars, duration, figure, percent};
@@ -188,11 +188,7 @@ fn sizes(capacity: &Capacity) -> Table {
             cells.push(bytes(volumes.input_bytes));
             cells.push(duration(prediction.runtime_s.p50));
             cells.push(words::span(prediction.runtime_s, duration));
-            cells.push(if volumes.disk_spill_bytes > 0.0 {
-                bytes(volumes.disk_spill_bytes)
-            } else {
-                String::new()
-            });
+            cells.push(stages::size(volumes.disk_spill_bytes));
             cells.push(dollars(prediction.cost_usd.p50));
         }
         cells.resize(table.columns.len(), String::new());
@@ -256,6 +252,7 @@ pub fn json(capacity: &Capacity) -> Value {
         let prediction = &size.evaluation.prediction;
         let figures = json!({
             "outcome": json::outcome(Outcome::of(prediction)),
+            "at_risk": Outcome::of(prediction) == Outcome::AtRisk,
             "runtime_s": prediction.runtime_s,
             "cost_usd": prediction.cost_usd,
             "disk_spill_bytes": json::integer(prediction.volumes.disk_spill_bytes),
@@ -291,15 +288,11 @@ pub fn json(capacity: &Capacity) -> Value {
 
 pub fn chart(capacity: &Capacity) -> Chart {
     let curve =
-        |name: &str, mut sizes: Vec<&Size>, run: &dyn Fn(&Size) -> Option<(Range, Range)>| {
-            let outcome = |(runtime_s, cost_usd)| chart::Outcome {
-                runtime_s,
-                cost_usd,
-            };
+        |name: &str, mut sizes: Vec<&Size>, of: fn(&Prediction) -> Option<chart::Outcome>| {
             sizes.sort_by(|one, other| one.growth.total_cmp(&other.growth));
             let points = sizes.into_iter().map(|size| Point {
                 x: size.growth,
-                outcome: run(size).map(outcome),
+                outcome: of(&size.evaluation.prediction),
             });
             Curve {
                 name: name.to_owned(),
@@ -307,21 +300,19 @@ pub fn chart(capacity: &Capacity) -> Chart {
             }
         };
     let sizes = capacity.sizes.iter().chain(&capacity.at_limits).collect();
-    let spark = curve("Spark on today's cluster", sizes, &|size| {
-        let prediction = &size.evaluation.prediction;
-        prediction
-            .failure
-            .is_none()
-            .then_some((prediction.runtime_s, prediction.cost_usd))
+    let spark = curve("Spark on today's cluster", sizes, |prediction| {
+        prediction.failure.is_none().then(|| prediction.into())
     });
     let sizes = capacity.comparable_sizes().iter().collect();
-    let alone = curve("One machine, chosen anew at each size", sizes, &|size| {
-        let finishes = |it: &&SingleNodeEstimate| it.failure.is_none();
-        single_node_ranking(&size.evaluation.prediction)
-            .into_iter()
-            .find(finishes)
-            .map(|it| (it.runtime_s, it.cost_usd))
-    });
+    let alone = curve(
+        "One machine, chosen anew at each size",
+        sizes,
+        |prediction| {
+            let mut ranking = single_node_ranking(prediction).into_iter();
+            let best = ranking.find(|it| it.failure.is_none())?;
+            Some(chart::Outcome::safe(best.runtime_s, best.cost_usd))
+        },
+    );
     let limits = capacity
         .limits
         .iter()
@@ -344,14 +335,11 @@ pub fn chart(capacity: &Capacity) -> Chart {
     chart::growth(&chart::Growth {
         title: format!("{}: {}", capacity.today().scenario.name, verdict(capacity)),
         subtitle: words::cluster(&capacity.today().scenario),
-        size_title: "Data, against today's".to_owned(),
-        size_unit: Unit::Times,
         curves: [spark]
             .into_iter()
             .chain(capacity.crossover.as_ref().map(|_| alone))
             .collect(),
         thresholds,
         deadline_s: capacity.today().scenario.budget.deadline_s,
-        with_cost: true,
     })
 }

@@ -1,13 +1,10 @@
 //! Before and after: what changes in runtime and dollars, then the figures that explain it.
 
-use super::document::{Document, Table, Tone};
+use super::document::{Document, Tone};
 use super::{Detail, compare_tables, stages, words};
 use crate::predict::Range;
-use crate::study::{Change, Comparison, Run, Saving, Verdict, runs_per_month};
-use crate::units::{bytes, counted, dollars, duration};
-
-/// More sides than this do not fit side by side, and get one table after another.
-pub(super) const SIDES_IN_A_TABLE: usize = 4;
+use crate::study::{Change, Comparison, Outcome, Run, Saving, Verdict, runs_per_month};
+use crate::units::{bytes, counted, dollars, duration, percent};
 
 pub fn document(comparison: &Comparison, detail: Detail) -> Document {
     let before = comparison.before();
@@ -161,10 +158,15 @@ fn cautions(document: &mut Document, comparison: &Comparison) {
         label, prediction, ..
     } in &comparison.runs
     {
-        match (&prediction.failure, prediction.risks.first()) {
-            (Some(failure), _) => document.fact("Fails", format!("{label}: {}", failure.message)),
-            (None, Some(risk)) => document.fact("At risk", format!("{label}: {}", risk.message)),
-            (None, None) => {}
+        let mut caution = |kind, why: &str| document.fact(kind, format!("{label}: {why}"));
+        match (&prediction.failure, super::run::risks(prediction).first()) {
+            (Some(failure), _) => caution("Fails", &failure.message),
+            (None, Some(risk)) => caution("At risk", &risk.message),
+            _ if Outcome::of(prediction) == Outcome::AtRisk => {
+                let chance = percent(prediction.failure_chance);
+                caution("At risk", &format!("{chance} chance of failing"));
+            }
+            _ => {}
         }
     }
     for warning in warnings(comparison) {
@@ -225,18 +227,6 @@ fn difference(saving: Range, unit: fn(f64) -> String) -> String {
     format!(
         "{verb} {}",
         words::ranged_per(saving.scaled(sign), unit, " a run")
-    )
-}
-
-/// An empty table with a column for each side.
-pub(super) fn sides_table<'a>(labels: impl ExactSizeIterator<Item = &'a str>) -> Table {
-    let label_width = (super::terminal::WIDTH - 26) / labels.len() - 2;
-    let labels: Vec<_> = labels
-        .map(|label| textwrap::fill(&super::terminal::one_line(label), label_width))
-        .collect();
-    Table::new(
-        &[""],
-        &labels.iter().map(String::as_str).collect::<Vec<_>>(),
     )
 }
 

@@ -1,6 +1,5 @@
 //! A comparison's tables: a pair stands side by side, and more sides get a row each.
 
-use super::compare::sides_table;
 use super::document::Table;
 use super::words;
 use crate::study::{Comparison, Run, Saving, Verdict, runs_per_month};
@@ -54,6 +53,14 @@ const CAUSES: &[Figure] = &[
         }
     }),
 ];
+
+/// An empty table with a column for each side.
+pub fn sides_table<'a>(labels: impl Iterator<Item = &'a str>) -> Table {
+    Table {
+        names_as_headers: true,
+        ..Table::new(&[""], &Vec::from_iter(labels))
+    }
+}
 
 pub fn side_by_side(runs: &[Run]) -> Table {
     let mut table = sides_table(runs.iter().map(|run| run.label.as_str()));

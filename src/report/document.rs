@@ -47,6 +47,8 @@ pub struct Table {
     pub rows: Vec<Vec<String>>,
     /// On a terminal, text that does not fit is cut short, not wrapped.
     pub one_line_rows: bool,
+    /// The headers are names of any length, which a terminal wraps to share its width.
+    pub names_as_headers: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -1,19 +1,19 @@
 //! What a log says really happened, beside what was simulated from it.
 
-use std::collections::HashMap;
-
 use serde_json::{Value, json};
 
 use super::Detail;
+use super::compare_tables::sides_table;
 use super::document::{Document, Table};
+use super::stages::size;
 use crate::eventlog::{RecordedRun, Stage};
-use crate::import::step_name;
 use crate::predict::StageResult;
-use crate::scenario::Op;
-use crate::study::Run;
+use crate::study::{Run, paired_stages};
 use crate::units::{bytes, count, counted, duration};
 
 const FIRST_SCREEN_STAGES: usize = 6;
+/// More sides than this do not fit side by side, and get one table after another.
+const SIDES_IN_A_TABLE: usize = 4;
 
 /// Adds the real run, if the input was a log. Returns whether that included a table of stages, which it does unless the
 /// simulated job has been changed.
@@ -41,7 +41,7 @@ pub fn describe(document: &mut Document, run: &Run, detail: Detail) -> bool {
         "Observed",
         format!("{real}; fitted to that, the model gives {simulated}"),
     );
-    let mut pairs = pairs(log, run);
+    let mut pairs = paired_stages(log, run);
     let all = pairs.len();
     pairs.sort_by(|one, other| task_sum_s(other.0).total_cmp(&task_sum_s(one.0)));
     pairs.truncate(detail.limit(FIRST_SCREEN_STAGES));
@@ -61,13 +61,6 @@ pub fn describe(document: &mut Document, run: &Run, detail: Detail) -> bool {
     let mut table = Table {
         one_line_rows: true,
         ..Table::new(&["Stage"], &headers)
-    };
-    let size = |value: f64| {
-        if value >= 1.0 {
-            bytes(value)
-        } else {
-            String::new()
-        }
     };
     // The first screen gives that room to the stages' names.
     let in_detail = |cell: String| {
@@ -143,8 +136,8 @@ pub fn compare(document: &mut Document, runs: &[Run]) {
         return;
     }
     document.heading("What really happened");
-    for logs in logs.chunks(super::compare::SIDES_IN_A_TABLE) {
-        let mut table = super::compare::sides_table(logs.iter().map(|log| log.0));
+    for logs in logs.chunks(SIDES_IN_A_TABLE) {
+        let mut table = sides_table(logs.iter().map(|log| log.0));
         for (name, cell) in ROWS {
             let cells = logs.iter().map(|log| cell(log.1));
             table
@@ -186,7 +179,7 @@ pub fn json(run: &Run) -> Value {
         "shuffle_read_bytes": totals.shuffle_read_bytes,
         "shuffle_write_bytes": totals.shuffle_write_bytes,
         "disk_spill_bytes": totals.disk_spill_bytes,
-        "stages": pairs(log, run).into_iter().map(stage).collect::<Vec<_>>(),
+        "stages": paired_stages(log, run).into_iter().map(stage).collect::<Vec<_>>(),
     }})
 }
 
@@ -205,54 +198,4 @@ fn max_task_s(stage: &Stage) -> f64 {
         .map(|task| task.duration_s)
         .fold(0.0, f32::max);
     (f64::from(longest_s) * 1e3).round() / 1e3
-}
-
-/// Each recorded stage with its simulated one: a measured step's by name, and of the rest the most alike first.
-fn pairs<'a>(log: &'a RecordedRun, run: &'a Run) -> Vec<(&'a Stage, Option<&'a StageResult>)> {
-    let (mut measured, mut described) = (HashMap::new(), Vec::new());
-    for model in &run.prediction.stages {
-        match model.steps.first().map(|&step| &run.scenario.steps[step]) {
-            Some(step) if matches!(step.op, Op::Measured(_)) => {
-                measured.insert(step.name.as_str(), model);
-            }
-            _ => described.push(Some(model)),
-        }
-    }
-    let mut pairs: Vec<_> = log
-        .stages
-        .iter()
-        .map(|stage| (stage, measured.get(step_name(stage).as_str()).copied()))
-        .collect();
-    let mut candidates = Vec::new();
-    for (index, (stage, _)) in pairs
-        .iter()
-        .enumerate()
-        .filter(|(_, pair)| pair.1.is_none() && !pair.0.tasks.is_empty())
-    {
-        let apart = |real: f64, model: f64| ((real + 1.0) / (model + 1.0)).ln().abs();
-        candidates.extend(
-            described
-                .iter()
-                .flatten()
-                .enumerate()
-                .map(|(place, model)| {
-                    let distance = apart(stage.planned_tasks.into(), model.tasks as f64)
-                        + apart(
-                            stage.totals.shuffle_write_records as f64,
-                            model.volumes.shuffle_write_records,
-                        )
-                        + apart(
-                            stage.totals.input_records as f64,
-                            model.volumes.input_records,
-                        )
-                        + apart((stage.start_s - log.first_job_s()).max(0.0), model.start_s);
-                    (distance, index, place)
-                }),
-        );
-    }
-    candidates.sort_by(|one, other| one.0.total_cmp(&other.0));
-    for (_, index, place) in candidates {
-        pairs[index].1 = pairs[index].1.or_else(|| described[place].take());
-    }
-    pairs
 }

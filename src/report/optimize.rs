@@ -309,7 +309,6 @@ pub fn chart(optimum: &Optimum) -> Chart {
             verdict(optimum)
         ),
         subtitle: scope(optimum),
-        runtime_title: "Runtime at p90".to_owned(),
         best: optimum.frontier.iter().map(named).collect(),
         others: optimum
             .tried

@@ -38,7 +38,21 @@ pub fn document(run: &Run, detail: Detail) -> Document {
         .unwrap_or_else(|| within(run, detail, tightest))
 }
 
+/// The full answer, for a page that shows the findings in a place of its own.
+pub(super) fn without_findings(run: &Run) -> Document {
+    let mut document = figures(run, Detail::Full, ROOMS[0]);
+    caveats(&mut document, &run.prediction, Detail::Full, ROOMS[0]);
+    document
+}
+
 fn within(run: &Run, detail: Detail, room: Room) -> Document {
+    let mut document = figures(run, detail, room);
+    best_findings(&mut document, run, detail, room);
+    caveats(&mut document, &run.prediction, detail, room);
+    document
+}
+
+fn figures(run: &Run, detail: Detail, room: Room) -> Document {
     let prediction = &run.prediction;
     let mut document = Document::default();
     document.title(
@@ -62,8 +76,11 @@ fn within(run: &Run, detail: Detail, room: Room) -> Document {
     } else if !has_real_stages {
         stages::longest(&mut document, prediction, room.stages);
     }
-    best_findings(&mut document, run, detail, room);
-    guesses(&mut document, &prediction.assumptions, detail, room);
+    document
+}
+
+fn caveats(document: &mut Document, prediction: &Prediction, detail: Detail, room: Room) {
+    guesses(document, &prediction.assumptions, detail, room);
     if detail == Detail::Full {
         document.paragraph(format!(
             "Ranges are p10 to p90 of {} with seed {}, widened by the model's own error.",
@@ -71,7 +88,13 @@ fn within(run: &Run, detail: Detail, room: Room) -> Document {
             prediction.seed
         ));
     }
-    document
+}
+
+/// Nearest to failing first.
+pub(super) fn risks(prediction: &Prediction) -> Vec<&Failure> {
+    let mut risks: Vec<_> = prediction.risks.iter().collect();
+    risks.sort_by(|one, other| other.load.total_cmp(&one.load));
+    risks
 }
 
 fn failures(document: &mut Document, prediction: &Prediction, detail: Detail) {
@@ -82,10 +105,8 @@ fn failures(document: &mut Document, prediction: &Prediction, detail: Detail) {
     if let Some(failure) = &prediction.failure {
         describe("Failure", failure);
     }
-    let mut risks: Vec<_> = prediction.risks.iter().collect();
-    risks.sort_by(|one, other| other.load.total_cmp(&one.load));
     let room = detail.limit(usize::from(prediction.failure.is_none()));
-    for risk in risks.into_iter().take(room) {
+    for risk in risks(prediction).into_iter().take(room) {
         describe("Risk", risk);
     }
 }

@@ -43,17 +43,21 @@ pub fn all(document: &mut Document, prediction: &Prediction) {
         &all,
         &[TASKS, ROUNDS, SUBMITTED, DURATION, MEDIAN_TASK, MAX_TASK],
     ));
-    document.table(table(
-        &all,
-        &[
-            INPUT,
-            OUTPUT,
-            SHUFFLE_READ,
-            SHUFFLE_WRITE,
-            MEMORY_SPILL,
-            DISK_SPILL,
-        ],
-    ));
+    let sizes = [
+        INPUT,
+        OUTPUT,
+        SHUFFLE_READ,
+        SHUFFLE_WRITE,
+        MEMORY_SPILL,
+        DISK_SPILL,
+    ];
+    let mut sizes = table(&all, &sizes);
+    sizes
+        .rows
+        .retain(|row| row[1..].iter().any(|cell| !cell.is_empty()));
+    if !sizes.rows.is_empty() {
+        document.table(sizes);
+    }
 }
 
 /// At most `room` stages, on a line each.
@@ -99,16 +103,23 @@ fn is_routine(prediction: &Prediction, stage: &StageResult) -> bool {
 /// The stage that fails and the longest ones, in the job's order.
 fn that_matter(prediction: &Prediction, room: usize) -> Vec<&StageResult> {
     let failing = prediction.failure.as_ref().map(|failure| failure.stage);
-    // A stage's duration includes its wait behind a sibling, so a short stage can look long. Its rounds cannot.
-    let weight = |stage: &StageResult| match failing {
-        Some(id) if id == stage.id => f64::INFINITY,
-        _ => (stage.rounds as f64 * stage.median_task_s).max(stage.max_task_s),
-    };
-    let mut stages: Vec<_> = prediction.stages.iter().collect();
-    stages.retain(|stage| !is_routine(prediction, stage));
-    stages.sort_by(|one, other| weight(other).total_cmp(&weight(one)));
+    let mut stages = longest_first(prediction);
+    stages.retain(|stage| failing == Some(stage.id) || !is_routine(prediction, stage));
+    stages.sort_by_key(|stage| failing != Some(stage.id));
     stages.truncate(room);
     stages.sort_by_key(|stage| stage.id);
+    stages
+}
+
+/// How long a stage would take with the cluster to itself: `wall_s` also counts waiting behind a sibling.
+pub(super) fn alone_s(stage: &StageResult) -> f64 {
+    let mean_task_s = stage.task_sum_s / stage.tasks.max(1) as f64;
+    (mean_task_s * stage.rounds as f64).max(stage.max_task_s)
+}
+
+pub(super) fn longest_first(prediction: &Prediction) -> Vec<&StageResult> {
+    let mut stages: Vec<_> = prediction.stages.iter().collect();
+    stages.sort_by(|one, other| alone_s(other).total_cmp(&alone_s(one)));
     stages
 }
 
@@ -138,7 +149,7 @@ fn if_run(stage: &StageResult, seconds: f64) -> String {
 }
 
 /// Empty for nothing, as in the Spark UI.
-fn size(value: f64) -> String {
+pub(super) fn size(value: f64) -> String {
     if value >= 1.0 {
         bytes(value)
     } else {

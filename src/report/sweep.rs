@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::document::{Document, Table, Tone};
 use super::{json, words};
+use crate::study::Outcome;
 use crate::study::sweep::{Point, Row, Sweep};
 use crate::units::{count, counted, dollars, duration};
 
@@ -48,6 +49,7 @@ pub fn json(sweep: &Sweep, rows: Vec<Value>) -> Value {
             json!({
                 "index": point.index,
                 "set": json::overrides(&sweep.grid.overrides(point.index)),
+                "at_risk": point.outcome == Some(Outcome::AtRisk),
                 "runtime_s": point.runtime_s,
                 "cost_usd": point.cost_usd,
             })
@@ -112,7 +114,7 @@ fn best_points(document: &mut Document, sweep: &Sweep) {
 }
 
 fn describe(sweep: &Sweep, point: &Point) -> String {
-    let at_risk = point.outcome == Some(crate::study::Outcome::AtRisk);
+    let at_risk = point.outcome == Some(Outcome::AtRisk);
     format!(
         "{}: {}, {} a run{}",
         name(sweep, point),

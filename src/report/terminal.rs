@@ -5,12 +5,14 @@ use anstyle::{AnsiColor, Style};
 use comfy_table::{CellAlignment, ColumnConstraint, ContentArrangement, Row, presets};
 use textwrap::core::display_width;
 
-use super::document::{Block, Document, Item, Table, Tone};
+use super::document::{Block, Column, Document, Item, Table, Tone};
 
 /// Fixed, so that the same input gives the same bytes in any window.
-pub const WIDTH: usize = 100;
+const WIDTH: usize = 100;
 
 const GAP: usize = 2;
+/// Kept for the first column of a table whose headers are names.
+const ROW_NAME_WIDTH: usize = 26;
 const NO_BREAK: char = '\u{a0}';
 const UNITS: [&str; 10] = [
     "ms", "s", "min", "h", "B", "KiB", "MiB", "GiB", "TiB", "PiB",
@@ -109,15 +111,19 @@ fn item_lines(item: &Item) -> Vec<String> {
 }
 
 fn table_lines(table: &Table) -> Vec<String> {
-    let header_height = (table.columns.iter())
-        .map(|column| column.header.lines().count())
-        .max()
-        .unwrap_or(0);
+    let header = |column: &Column| {
+        if !table.names_as_headers {
+            return printable(&column.header);
+        }
+        let room = (WIDTH - ROW_NAME_WIDTH) / (table.columns.len() - 1) - GAP;
+        textwrap::fill(&one_line(&column.header), room)
+    };
+    let headers: Vec<_> = table.columns.iter().map(header).collect();
+    let height = |header: &String| header.lines().count();
+    let header_height = headers.iter().map(height).max().unwrap_or(0);
     // Short headers sit on the bottom line, next to their figures.
-    let headers = table.columns.iter().map(|column| {
-        let blank_lines = header_height - column.header.lines().count().max(1).min(header_height);
-        "\n".repeat(blank_lines) + &printable(&column.header)
-    });
+    let headers = (headers.iter())
+        .map(|header| "\n".repeat(header_height.saturating_sub(height(header).max(1))) + header);
     let mut grid = comfy_table::Table::new();
     grid.load_style(presets::NOTHING)
         .set_content_arrangement(ContentArrangement::Dynamic)

@@ -6,6 +6,7 @@ pub mod check;
 mod compare;
 mod evaluate;
 pub mod optimize;
+mod recorded;
 mod run;
 mod saving;
 mod search;
@@ -14,6 +15,7 @@ pub mod sweep;
 pub use advice::advise;
 pub use compare::{Change, Comparison};
 pub use evaluate::{Error, Evaluation, evaluate, evaluate_each};
+pub use recorded::paired_stages;
 pub use run::{
     Finding, OnDemand, Outcome, Run, runs_per_month, runs_per_year, single_node_ranking,
 };

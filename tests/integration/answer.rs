@@ -203,3 +203,21 @@ fn an_ignored_setting_is_named_once() {
     let text = Workspace::new().text("job.toml --trials 1 --verbose --set spark.ui.port=4041");
     assert_eq!(text.matches("spark.ui.port").count(), 1, "{text}");
 }
+
+#[test]
+fn a_long_name_heads_its_column_whole_except_on_a_terminal() {
+    let workspace = Workspace::new();
+    let name = "broadcast_the_stores_table_to_every_executor_at_once";
+    workspace.write(
+        "job.toml",
+        &JOB.replace("variants.broadcast", &format!("variants.{name}")),
+    );
+    let compare = "compare job.toml --trials 1";
+    let markdown = workspace.text(&format!("{compare} --format markdown"));
+    assert_contains(&markdown, &format!("| before | {name} |"));
+    let text = workspace.text(compare);
+    assert!(
+        text.lines().all(|line| line.chars().count() <= 100),
+        "{text}"
+    );
+}

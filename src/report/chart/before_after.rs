@@ -5,7 +5,7 @@ use super::curves::{Measure, Outcome};
 use super::draw::{Canvas, Chart, Font, Key, Unit, palette};
 use super::stages::job_caption;
 use crate::predict::Prediction;
-use crate::report::compare;
+use crate::report::{compare, words};
 use crate::study::{Comparison, Run};
 use crate::units::{bytes, percent};
 
@@ -45,24 +45,9 @@ pub fn before_after(comparison: &Comparison) -> Chart {
     );
     draw_volumes(&mut canvas, runs);
     canvas.paragraph(RANGE_NOTE, Font::NOTE);
-    if comparison
-        .changes
-        .iter()
-        .any(|change| change.different_data_bytes.is_some())
-    {
-        canvas.paragraph(
-            "The sides read different amounts of data.",
-            Font::NOTE.coloured(palette::ALARM),
-        );
-    }
-    for (after, _) in comparison
-        .afters()
-        .filter(|(_, change)| change.fewer_outputs.is_some())
-    {
-        canvas.paragraph(
-            &format!("{} is a smaller job: it has fewer outputs.", after.label),
-            Font::NOTE.coloured(palette::ALARM),
-        );
+    for warning in compare::warnings(comparison) {
+        let warning = words::sentence(&format!("Warning: {warning}"));
+        canvas.paragraph(&warning, Font::NOTE.coloured(palette::ALARM));
     }
     canvas.finish()
 }
@@ -86,12 +71,8 @@ fn draw_measure(
     heading: &str,
     parts_of: fn(&Prediction) -> Parts,
 ) {
-    let range_of = |run: &Run| {
-        measure.of(Outcome {
-            runtime_s: run.prediction.runtime_s,
-            cost_usd: run.prediction.cost_usd,
-        })
-    };
+    let outcome = |run: &Run| Outcome::from(&run.prediction);
+    let range_of = |run: &Run| measure.of(outcome(run));
     // The parts describe one trial and leave out discounts, so they are fitted to the median.
     let fitted = |run: &Run| {
         let mut parts = parts_of(&run.prediction);
@@ -131,7 +112,7 @@ fn draw_measure(
             parts,
             range: Some(range),
             figure,
-            remark: spread(unit, range),
+            remark: outcome(run).flagged(spread(unit, range)),
             fails,
         }
     };

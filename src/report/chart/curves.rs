@@ -1,7 +1,8 @@
 //! Runtime and cost against one number, in stacked plots: the body of the sweep, crossover and growth charts.
 
 use super::draw::{Align, Area, Axis, Canvas, Font, Key, Marker, Plot, Spot, Unit, palette};
-use crate::predict::Range;
+use crate::predict::{Prediction, Range};
+use crate::study;
 use crate::units::duration;
 
 /// With more points than this, a curve is a bare line.
@@ -12,6 +13,8 @@ const MARKERS: [Marker; 4] = [
     Marker::Triangle,
     Marker::Square,
 ];
+const PLOT_HEIGHT: f64 = 200.0;
+const RISK_RADIUS: f64 = 5.0;
 const BAND_OPACITY: f64 = 0.16;
 const FAILURE_LANE: f64 = 12.0;
 /// Keeps the lanes clear of the topmost tick's label.
@@ -37,6 +40,36 @@ pub struct Point {
 pub struct Outcome {
     pub runtime_s: Range,
     pub cost_usd: Range,
+    pub at_risk: bool,
+}
+
+impl Outcome {
+    pub fn safe(runtime_s: Range, cost_usd: Range) -> Self {
+        Self {
+            runtime_s,
+            cost_usd,
+            at_risk: false,
+        }
+    }
+
+    /// `text`, with a warning if the run is at risk.
+    pub(super) fn flagged(self, text: String) -> String {
+        match (self.at_risk, text.is_empty()) {
+            (false, _) => text,
+            (true, true) => "at risk".to_owned(),
+            (true, false) => text + ", at risk",
+        }
+    }
+}
+
+impl From<&Prediction> for Outcome {
+    fn from(prediction: &Prediction) -> Self {
+        Self {
+            runtime_s: prediction.runtime_s,
+            cost_usd: prediction.cost_usd,
+            at_risk: study::Outcome::of(prediction) == study::Outcome::AtRisk,
+        }
+    }
 }
 
 /// A labelled upright line.
@@ -97,9 +130,8 @@ pub(super) struct Curves<'a> {
     pub curves: &'a [Curve],
     pub x: Axis,
     pub x_title: &'a str,
-    pub measures: &'a [Measure],
     pub highlights: &'a [Highlight],
-    /// For each of `measures`.
+    /// For each of [`Measure::BOTH`].
     pub thresholds: [&'a [Threshold]; 2],
     pub deadline_s: Option<f64>,
 }
@@ -107,14 +139,9 @@ pub(super) struct Curves<'a> {
 impl Curves<'_> {
     pub fn draw(&self, canvas: &mut Canvas) {
         canvas.legend(&self.keys());
-        let height = if self.measures.len() == 1 {
-            340.0
-        } else {
-            200.0
-        };
-        for (index, &measure) in self.measures.iter().enumerate() {
-            let plot = self.draw_measure(canvas, measure, height, self.thresholds[index]);
-            if index + 1 == self.measures.len() {
+        for (measure, thresholds) in Measure::BOTH.into_iter().zip(self.thresholds) {
+            let plot = self.draw_measure(canvas, measure, thresholds);
+            if measure == Measure::Cost {
                 plot.title_x(canvas, self.x_title);
             }
         }
@@ -129,6 +156,9 @@ impl Curves<'_> {
             palette::mix(palette::WHITE, palette::BLUE, BAND_OPACITY),
             "p10 to p90",
         ));
+        if self.outcomes().any(|outcome| outcome.at_risk) {
+            keys.push(Key::new(Marker::Ring, palette::ALARM, "at risk of failing"));
+        }
         if self.failing().next().is_some() {
             keys.push(Key::new(
                 Marker::Cross,
@@ -137,6 +167,11 @@ impl Curves<'_> {
             ));
         }
         keys
+    }
+
+    fn outcomes(&self) -> impl Iterator<Item = Outcome> {
+        let points = self.curves.iter().flat_map(|curve| &curve.points);
+        points.filter_map(|point| point.outcome)
     }
 
     fn failing(&self) -> impl Iterator<Item = (usize, &Curve)> {
@@ -159,16 +194,10 @@ impl Curves<'_> {
         &self,
         canvas: &mut Canvas,
         measure: Measure,
-        height: f64,
         thresholds: &[Threshold],
     ) -> Plot {
         let deadline_s = self.deadline_s.filter(|_| measure == Measure::Runtime);
-        let ranges = self
-            .curves
-            .iter()
-            .flat_map(|curve| &curve.points)
-            .filter_map(|point| point.outcome)
-            .map(|outcome| measure.of(outcome));
+        let ranges = self.outcomes().map(|outcome| measure.of(outcome));
         let y = Axis::for_amounts(
             measure.unit(),
             ranges
@@ -181,7 +210,7 @@ impl Curves<'_> {
         let mut plot = Plot::new(
             canvas,
             measure.heading(),
-            (headroom, height),
+            (headroom, PLOT_HEIGHT),
             self.x.clone(),
             y,
         );
@@ -228,6 +257,7 @@ impl Curves<'_> {
         }
         for (index, curve) in self.curves.iter().enumerate() {
             draw_median(canvas, &mut plot, curve, measure, index);
+            ring_risks(canvas, &mut plot, curve, measure);
         }
         let deadline = deadline_s.map(|deadline_s| (plot.y_of(deadline_s), duration(deadline_s)));
         if let Some((y, _)) = deadline {
@@ -320,6 +350,20 @@ fn draw_median(
         if curve.points.len() <= MOST_MARKED_POINTS || stretch.len() == 1 {
             for at in stretch {
                 plot.marker(canvas, at, marker(index), 3.25, colour);
+            }
+        }
+    }
+}
+
+/// Rings the points that are at risk, as many as have room.
+fn ring_risks(canvas: &mut Canvas, plot: &mut Plot, curve: &Curve, measure: Measure) {
+    let mut free_from = 0.0;
+    for point in &curve.points {
+        if let Some(outcome) = point.outcome.filter(|outcome| outcome.at_risk) {
+            let at = plot.spot(point.x, measure.of(outcome).p50);
+            if at.0 >= free_from {
+                plot.marker(canvas, at, Marker::Ring, RISK_RADIUS, palette::ALARM);
+                free_from = at.0 + 2.0 * RISK_RADIUS;
             }
         }
     }

@@ -11,8 +11,6 @@ pub struct Frontier {
     /// The finding: "12 m6g.xlarge meet the 30 min deadline for $1.20".
     pub title: String,
     pub subtitle: String,
-    /// Which runtime the offers hold: "Runtime at p90".
-    pub runtime_title: String,
     /// The offers that no other beats on both time and cost, in any order. The two ends are labelled.
     pub best: Vec<Offer>,
     /// The rest that were tried, any number: grey dots, as far as the axes reach.
@@ -30,6 +28,7 @@ pub struct Frontier {
 pub struct Offer {
     /// "12 m6g.xlarge". The chart adds the time and cost.
     pub label: String,
+    /// At p90.
     pub runtime_s: f64,
     pub cost_usd: f64,
 }
@@ -43,7 +42,11 @@ pub fn frontier(input: &Frontier) -> Chart {
         "nothing is both faster and cheaper",
     )];
     if !input.others.is_empty() {
-        keys.push(Key::new(Marker::Dot, palette::PALE, "also tried"));
+        keys.push(Key::new(
+            Marker::Dot,
+            palette::PALE,
+            "also tried, on one trial",
+        ));
     }
     canvas.legend(&keys);
 
@@ -62,7 +65,7 @@ pub fn frontier(input: &Frontier) -> Chart {
     let costs = shown().flat_map(|offer| [offer.cost_usd, offer.cost_usd * 1.2]);
     let y = Axis::for_amounts(Unit::Dollars, costs.chain(input.cost_limit_usd));
     let mut plot = Plot::new(&mut canvas, "Cost of a run", (0.0, 380.0), x, y);
-    plot.title_x(&mut canvas, &input.runtime_title);
+    plot.title_x(&mut canvas, "Runtime at p90");
     let area = plot.area;
 
     let mut limits = Vec::new();

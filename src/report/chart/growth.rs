@@ -1,6 +1,6 @@
-//! Runtime as the data grows, with the sizes at which something gives.
+//! Runtime and cost as the data grows, with the sizes at which something gives.
 
-use super::curves::{Curve, Curves, Measure, Threshold};
+use super::curves::{Curve, Curves, Threshold};
 use super::draw::{Axis, Canvas, Chart, Unit};
 
 /// The input of [`growth`].
@@ -9,18 +9,13 @@ pub struct Growth {
     /// The finding: "The job misses its deadline at 3.1 times today's data".
     pub title: String,
     pub subtitle: String,
-    /// What each `x` is: "Data, against today's" in [`Unit::Times`], or "Input" in [`Unit::Bytes`].
-    pub size_title: String,
-    pub size_unit: Unit,
-    /// Spark first, then the single machine.
+    /// Spark first, then the single machine. Each `x` is the data against today's.
     pub curves: Vec<Curve>,
     pub thresholds: Vec<Threshold>,
     pub deadline_s: Option<f64>,
-    /// Adds a plot of cost below that of runtime.
-    pub with_cost: bool,
 }
 
-/// Draws runtime against the size of the data, with labelled thresholds.
+/// Draws runtime and cost against the size of the data, with labelled thresholds.
 pub fn growth(input: &Growth) -> Chart {
     let points = input.curves.iter().flat_map(|curve| &curve.points);
     let sizes: Vec<f64> = points
@@ -30,13 +25,8 @@ pub fn growth(input: &Growth) -> Chart {
     let mut canvas = Canvas::titled(&input.title, &input.subtitle);
     Curves {
         curves: &input.curves,
-        x: Axis::for_settings(input.size_unit, &sizes),
-        x_title: &input.size_title,
-        measures: if input.with_cost {
-            &Measure::BOTH
-        } else {
-            &[Measure::Runtime]
-        },
+        x: Axis::for_settings(Unit::Times, &sizes),
+        x_title: "Data, against today's",
         highlights: &[],
         thresholds: [&input.thresholds, &[]],
         deadline_s: input.deadline_s,

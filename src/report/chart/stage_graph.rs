@@ -6,8 +6,9 @@
 use std::collections::BTreeSet;
 
 use super::draw::{Align, Area, Axis, Canvas, Chart, Font, LEFT, Marker, RIGHT, Unit, palette};
-use super::stages::{StageColours, caption, job_caption, longest_first};
+use super::stages::{StageColours, caption, job_caption};
 use crate::predict::StageResult;
+use crate::report::stages::longest_first;
 use crate::study::Run;
 use crate::units::{bytes, counted, duration};
 

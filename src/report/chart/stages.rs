@@ -2,6 +2,7 @@
 
 use super::draw::{Key, palette};
 use crate::predict::{Prediction, StageResult};
+use crate::report::stages::{alone_s, longest_first};
 use crate::study::Run;
 
 /// A stage with less than this share of the heaviest one's time is not worth a colour.
@@ -74,16 +75,4 @@ pub(super) fn job_caption(run: &Run) -> String {
         run.scenario.name,
         run.scenario.cluster.describe()
     )
-}
-
-/// How long a stage would take with the cluster to itself: `wall_s` also counts waiting behind a sibling.
-fn alone_s(stage: &StageResult) -> f64 {
-    let mean_task_s = stage.task_sum_s / stage.tasks.max(1) as f64;
-    (mean_task_s * stage.rounds as f64).max(stage.max_task_s)
-}
-
-pub(super) fn longest_first(prediction: &Prediction) -> Vec<&StageResult> {
-    let mut stages: Vec<_> = prediction.stages.iter().collect();
-    stages.sort_by(|one, other| alone_s(other).total_cmp(&alone_s(one)));
-    stages
 }

@@ -1,9 +1,10 @@
 //! How long the tasks of one stage take.
 
 use super::draw::{Area, Axis, Canvas, Chart, Plot, Unit};
-use super::stages::{StageColours, caption, job_caption, longest_first};
+use super::stages::{StageColours, caption, job_caption};
 use crate::notes::Problem;
 use crate::predict::StageResult;
+use crate::report::stages::longest_first;
 use crate::study::Run;
 use crate::units::{counted, duration, figure};
 

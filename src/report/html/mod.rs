@@ -89,15 +89,7 @@ impl Page {
             .into_iter()
             .map(Part::Text)
             .chain(charts.into_iter().flatten().map(Part::Figure));
-        let rest = run::document(
-            &Run {
-                findings: Vec::new(),
-                is_healthy: false,
-                ..run.clone()
-            },
-            Detail::Full,
-        );
-        self.add_around(rest, middle);
+        self.add_around(run::without_findings(run), middle);
     }
 
     /// Adds `document`, with `middle` between its summary and its detail.

@@ -22,7 +22,6 @@ fn frontier() -> Frontier {
     Frontier {
         title: "12 m6g.xlarge meet the 11 min deadline for $1.80".to_owned(),
         subtitle: "Daily revenue".to_owned(),
-        runtime_title: "Runtime at p90".to_owned(),
         best: [3, 4, 6, 8, 12, 16, 24, 32, 64]
             .map(|nodes| offer(nodes, 0.9))
             .to_vec(),
@@ -50,10 +49,8 @@ fn growth() -> Growth {
             let runtime_s = fixed_s + each_s * x;
             Point {
                 x,
-                outcome: (x < fails_from).then(|| Outcome {
-                    runtime_s: spread(runtime_s),
-                    cost_usd: spread(runtime_s / 500.0),
-                }),
+                outcome: (x < fails_from)
+                    .then(|| Outcome::safe(spread(runtime_s), spread(runtime_s / 500.0))),
             }
         };
         Curve {
@@ -68,8 +65,6 @@ fn growth() -> Growth {
     Growth {
         title: "The job misses its deadline at 25x today's data".to_owned(),
         subtitle: "Daily revenue".to_owned(),
-        size_title: "Data, against today's".to_owned(),
-        size_unit: Unit::Times,
         curves: vec![
             curve("Spark", 300.0, 60.0, 100.0),
             curve("one machine", 40.0, 200.0, 20.0),
@@ -80,7 +75,6 @@ fn growth() -> Growth {
             threshold(100.0, "fills a disk at 100x"),
         ],
         deadline_s: Some(1800.0),
-        with_cost: false,
     }
 }
 
@@ -155,7 +149,6 @@ fn awkward_names_stay_text_and_stay_inside() {
     let mut offers = Frontier {
         title: name(),
         subtitle: name(),
-        runtime_title: name(),
         cost_limit_usd: Some(2.0),
         ..frontier()
     };
@@ -167,8 +160,6 @@ fn awkward_names_stay_text_and_stay_inside() {
         .for_each(|offer| offer.label = name());
     let mut sizes = Growth {
         title: name(),
-        size_title: name(),
-        with_cost: true,
         ..growth()
     };
     sizes.curves[0].name = name();

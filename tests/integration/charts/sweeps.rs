@@ -74,6 +74,30 @@ fn curves_mark_the_best_points_and_never_a_failing_one() {
 }
 
 #[test]
+fn a_best_point_that_is_at_risk_is_marked_in_every_kind_of_chart() {
+    let with_risk = |varied: &[&str]| {
+        let mut sweep = sweep(varied, |values| by_nodes(values[0].max(4.0)));
+        sweep.points[0].outcome = Some(Outcome::AtRisk);
+        sweep
+    };
+    let curves = chart::sweep_curves(&with_risk(&["cluster.nodes=4,8,16"]));
+    assert_eq!(
+        curves.title(),
+        "Fastest at nodes=16 (13.3 min); cheapest at nodes=4 ($2.00, at risk)"
+    );
+    let text = legible_text("curves-at-risk", &curves);
+    assert_contains(&text, "cheapest: $2.00 at 4, at risk");
+    assert_contains(&text, "at risk of failing");
+    let heat_map = chart::heat_map(&with_risk(&["cluster.nodes=4,8", "scale=1,2"])).unwrap();
+    assert_contains(&legible_text("heat-map-at-risk", &heat_map), "at risk)");
+    let bars = chart::sweep_curves(&with_risk(&["steps.join.strategy=sort-merge,broadcast"]));
+    assert_contains(
+        &legible_text("names-at-risk", &bars),
+        "$1.70 to $2.40, at risk",
+    );
+}
+
+#[test]
 fn values_that_are_names_get_a_bar_each() {
     let figures =
         |values: &[f64]| [Some((600.0, 2.0)), Some((240.0, 3.0)), None][values[0] as usize];

@@ -4,7 +4,6 @@ use super::{Slice, ascending, outcome, unit_of, varied_keys};
 use crate::notes::Problem;
 use crate::report::chart::curves::{Curve, Curves, Measure, Outcome, Point, Threshold};
 use crate::report::chart::draw::{Axis, Canvas, Chart, Unit};
-
 use crate::study::sweep::{Grid, Sweep};
 
 /// The index of the first varied key that sets how much data there is.
@@ -59,10 +58,9 @@ pub fn crossover(sweep: &Sweep) -> Result<Chart, Problem> {
     let single: Vec<_> = (points.iter())
         .map(|&(x, point)| Point {
             x,
-            outcome: point.single_node.map(|it| Outcome {
-                runtime_s: it.runtime_s,
-                cost_usd: it.cost_usd,
-            }),
+            outcome: point
+                .single_node
+                .map(|it| Outcome::safe(it.runtime_s, it.cost_usd)),
         })
         .collect();
     let unit = unit_of(axis);
@@ -95,7 +93,6 @@ pub fn crossover(sweep: &Sweep) -> Result<Chart, Problem> {
         ],
         x: Axis::for_settings(unit, &points.iter().map(|(x, _)| *x).collect::<Vec<_>>()),
         x_title: &size_title,
-        measures: &Measure::BOTH,
         highlights: &[],
         thresholds: [time_line.as_slice(), cost_line.as_slice()],
         deadline_s: None,

@@ -91,14 +91,13 @@ fn draw_lines(canvas: &mut Canvas, slice: &Slice) {
             measure,
             x: value.number?,
             y,
-            label,
+            label: outcome(point)?.flagged(label),
         })
     };
     Curves {
         curves: &curves,
         x: scale_of(axis),
         x_title: &axis.key,
-        measures: &Measure::BOTH,
         highlights: &Measure::BOTH
             .into_iter()
             .filter_map(highlight)
@@ -117,7 +116,7 @@ fn draw_names(canvas: &mut Canvas, slice: &Slice) {
         let (unit, best) = (measure.unit(), slice.best(measure));
         let bar = |&position: &usize| {
             let (point, name) = (slice.point(&[position]), axis.values[position].text.clone());
-            let Some(range) = outcome(point).map(|outcome| measure.of(outcome)) else {
+            let Some(outcome) = outcome(point) else {
                 return Bar {
                     name,
                     figure: excuse(point).to_owned(),
@@ -125,6 +124,7 @@ fn draw_names(canvas: &mut Canvas, slice: &Slice) {
                     ..Bar::default()
                 };
             };
+            let range = measure.of(outcome);
             let (colour, figure) = if best == Some(point) {
                 (
                     palette::ORANGE,
@@ -138,7 +138,7 @@ fn draw_names(canvas: &mut Canvas, slice: &Slice) {
                 parts: vec![(colour, range.p50)],
                 range: Some(range),
                 figure,
-                remark: spread(unit, range),
+                remark: outcome.flagged(spread(unit, range)),
                 fails: false,
             }
         };

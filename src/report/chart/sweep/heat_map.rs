@@ -1,6 +1,6 @@
 //! Runtime and cost over two keys.
 
-use super::{Slice, excuse, median, thinned, varied_keys};
+use super::{Slice, excuse, median, outcome, thinned, varied_keys};
 use crate::notes::Problem;
 use crate::report::chart::curves::Measure;
 use crate::report::chart::draw::{
@@ -11,6 +11,7 @@ use crate::study::sweep::{Grid, Sweep};
 const MOST_COLUMNS: usize = 48;
 const MOST_ROWS: usize = 32;
 const ROW_NAME_ROOM: f64 = 200.0;
+const RISK_CORNER: f64 = 9.0;
 const SCALE_WIDTH: f64 = 160.0;
 const SCALE_STEPS: usize = 16;
 
@@ -54,7 +55,7 @@ pub fn heat_map(sweep: &Sweep) -> Result<Chart, Problem> {
     for measure in Measure::BOTH {
         draw_measure(&mut canvas, &slice, measure, &columns, &rows);
     }
-    let mut note = "Medians. The best cell is outlined; a grey one fails or cannot run.".to_owned();
+    let mut note = "Medians. The best cell is outlined; a red corner is at risk of failing; a grey cell fails or cannot run.".to_owned();
     let all = slice.axis(0).values.len() * slice.axis(1).values.len();
     if columns.len() * rows.len() < all {
         note += &format!(" Drawn: {} of {all} points.", columns.len() * rows.len());
@@ -144,6 +145,13 @@ fn draw_measure(
             };
             let colour = palette::ramp(depth(value));
             canvas.fill(cell, colour);
+            if outcome(point).is_some_and(|outcome| outcome.at_risk) {
+                let (x, y) = (cell.right, cell.top);
+                canvas.polygon(
+                    &[(x - RISK_CORNER, y), (x, y), (x, y + RISK_CORNER)],
+                    palette::ALARM,
+                );
+            }
             if figures_fit {
                 canvas.text(
                     centre,

@@ -14,6 +14,7 @@ use super::curves::{Measure, Outcome};
 use super::draw::{Axis, Unit};
 use crate::report::words;
 use crate::scenario::Override;
+use crate::study;
 use crate::study::sweep::{self, Grid, Point, Sweep};
 use crate::units::{dollars, duration};
 
@@ -126,15 +127,14 @@ impl<'a> Slice<'a> {
     }
 
     fn finding(&self) -> String {
-        let (Some(fastest), Some(cheapest)) =
-            (self.best(Measure::Runtime), self.best(Measure::Cost))
-        else {
+        let [Some((fastest, quick)), Some((cheapest, cheap))] = Measure::BOTH.map(|measure| {
+            let point = self.best(measure)?;
+            Some((point, outcome(point)?))
+        }) else {
             return "The job finishes at none of these points".to_owned();
         };
-        let (time, cost) = (
-            duration(fastest.runtime_s.p50),
-            dollars(cheapest.cost_usd.p50),
-        );
+        let time = duration(quick.runtime_s.p50);
+        let cost = cheap.flagged(dollars(cheap.cost_usd.p50));
         if fastest.index == cheapest.index {
             format!(
                 "Fastest and cheapest at {}: {time}, {cost}",
@@ -142,8 +142,9 @@ impl<'a> Slice<'a> {
             )
         } else {
             format!(
-                "Fastest at {} ({time}); cheapest at {} ({cost})",
+                "Fastest at {} ({}); cheapest at {} ({cost})",
                 self.place(fastest),
+                quick.flagged(time),
                 self.place(cheapest)
             )
         }
@@ -173,6 +174,7 @@ fn outcome(point: &Point) -> Option<Outcome> {
     point.finishes().then_some(Outcome {
         runtime_s: point.runtime_s,
         cost_usd: point.cost_usd,
+        at_risk: point.outcome == Some(study::Outcome::AtRisk),
     })
 }
 

@@ -4,8 +4,9 @@ mod bars;
 
 use self::bars::{Bars, length_s};
 use super::draw::{Area, Axis, Canvas, Chart, Font, Key, Plot, Spot, Unit, palette};
-use super::stages::{StageColours, job_caption, longest_first};
+use super::stages::{StageColours, job_caption};
 use crate::predict::{Prediction, StageResult, TaskSpan};
+use crate::report::stages::longest_first;
 use crate::study::Run;
 use crate::units::{counted, duration, figure, percent, whole};
 
