@@ -123,6 +123,17 @@ impl Constants {
             .collect()
     }
 
+    /// Whether sizes are divided by this constant, so that it cannot be 0.
+    pub(super) fn is_divisor(full_name: &str) -> bool {
+        match full_name.split_once('.') {
+            Some(("format", name)) => name.ends_with("_factor") || name == "request_mib",
+            Some(("guess", name)) => {
+                name.ends_with("_mib") || ["row_bytes", "column_bytes"].contains(&name)
+            }
+            _ => full_name == "measured.block_mib",
+        }
+    }
+
     pub fn get_mut(&mut self, full_name: &str) -> Option<&mut f64> {
         let wanted = full_name.split_once('.')?;
         self.entries()

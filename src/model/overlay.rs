@@ -142,23 +142,19 @@ impl Overlay {
                 "give a number from 0 up",
             );
         }
-        let constants = Constants::names();
-        let constants: Vec<&str> = constants.iter().map(String::as_str).collect();
-        let (place, known) = match section {
-            "constants" => (self.model.constants.get_mut(name), &constants[..]),
-            "multipliers" => (
-                self.model.multipliers.get_mut(name),
-                &Multipliers::NAMES[..],
-            ),
-            "prices" => (
-                Some(self.model.prices.entry(name.to_owned()).or_default()),
-                &[][..],
-            ),
+        let place = match section {
+            "constants" => self.model.constants.get_mut(name),
+            "multipliers" => self.model.multipliers.get_mut(name),
+            "prices" => Some(self.model.prices.entry(name.to_owned()).or_default()),
             _ => return,
         };
         match (place, number) {
             (None, _) => {
-                let help = spelling::suggestion(name, known.iter().copied(), "they are");
+                let known = match section {
+                    "constants" => Constants::names(),
+                    _ => Multipliers::NAMES.map(String::from).into(),
+                };
+                let help = spelling::suggestion(name, known.iter().map(String::as_str), "they are");
                 self.refuse(
                     &key,
                     format!("{} is not one of the {section}", quoted(name)),
@@ -175,6 +171,9 @@ impl Overlay {
                 "a multiplier cannot be 0",
                 "1 leaves the model as it is",
             ),
+            (_, Some(0.0)) if section == "constants" && Constants::is_divisor(name) => {
+                self.refuse(&key, "this constant cannot be 0", "give a value above 0");
+            }
             (Some(place), Some(number)) => *place = number,
         }
     }

@@ -80,6 +80,14 @@ fn a_model_that_names_nothing_or_would_divide_by_zero_is_refused() {
         ),
         ("platforms.mine.title = 'Mine'", "platforms.mine.workload"),
         ("clouds.aws.meter.step_s = 0", "clouds.aws.meter.step_s"),
+        (
+            "constants.guess.row_group_mib = 0",
+            "constants.guess.row_group_mib",
+        ),
+        (
+            "constants.format.request_mib = 0",
+            "constants.format.request_mib",
+        ),
         ("platforms = 3", "platforms"),
         ("\n[machines", "line 2"),
     ] {
