@@ -100,10 +100,11 @@ fn skew_says_why_aqe_does_not_fire() {
 }
 
 #[test]
-fn salting_a_percentile_is_marked_as_changing_it() {
+fn a_percentile_needs_its_key_in_one_task_so_it_is_not_salted() {
     let percentile = "steps=[{op=aggregate, input=events, by=[user_id], functions=[percentile(amount)]}, {op=write}]";
     let run = examined(events(&[percentile, HOT_USER, "scale=0.1"]));
-    assert!(found(&run, "skew", "salt=").changes_results);
+    found(&run, "skew", "drop=hot");
+    assert!(run.findings.iter().all(|it| !it.paste.contains("salt")));
 }
 
 #[test]
