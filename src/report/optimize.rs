@@ -147,8 +147,9 @@ pub(super) fn outlook(plan: &Plan) -> String {
     )
 }
 
+/// By its figures, since two lists of settings can give one cluster: half of one node on spot is all of it.
 fn is_chosen(optimum: &Optimum, plan: &Plan) -> bool {
-    plan.set == optimum.best.set && optimum.floor.is_none()
+    plan.figures() == optimum.best.figures() && optimum.floor.is_none()
 }
 
 fn frontier(optimum: &Optimum) -> Table {

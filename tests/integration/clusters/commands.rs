@@ -1,4 +1,4 @@
-use crate::workspace::{Workspace, assert_contains};
+use crate::workspace::{FAILING_JOB, Workspace, assert_contains};
 
 fn names(workspace: &Workspace, arguments: &str) -> Vec<String> {
     let answer = workspace.json(&format!("machines {arguments}"));
@@ -72,4 +72,34 @@ fn every_format_counts_glues_driver_among_its_nodes() {
     let sweep = workspace.json(&format!("sweep {on_glue} --vary cluster.nodes=7"));
     assert_eq!(run["cluster"]["nodes"], 7);
     assert_eq!(sweep["points"][0]["nodes"], 7);
+}
+
+#[test]
+fn the_frontier_marks_the_best_choice_whichever_spot_share_gave_its_one_node() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "job.toml",
+        include_str!("../../../scenarios/hot-customer.toml"),
+    );
+    let limits = "--deadline 8m --machines m6i.2xlarge --max-nodes 3 --spark-only";
+    let rows = workspace.text(&format!("optimize job.toml --trials 5 {limits} -o -"));
+    assert_contains(&rows, ",meets_goal,best,set\n");
+    assert_contains(
+        &rows,
+        ",true,true,cluster.machine=m6i.2xlarge cluster.nodes=1 ",
+    );
+}
+
+#[test]
+fn serverless_nodes_that_hold_no_executor_are_pointed_out() {
+    let workspace = Workspace::new();
+    let job = FAILING_JOB.replace(
+        r#"platform = "vm", machine = "m5d.xlarge", nodes = 2"#,
+        r#"platform = "glue", nodes = 20"#,
+    );
+    workspace.write("job.toml", &format!("{job}spark.executor.instances = 5"));
+    assert_contains(
+        &workspace.text("job.toml --trials 1"),
+        "fewer executors than nodes",
+    );
 }
