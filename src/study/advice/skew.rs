@@ -5,7 +5,7 @@ use super::job::{Job, longest, wall_s};
 use super::joins;
 use crate::data::stands_for_a_partition;
 use crate::predict::{JoinFact, ShuffleFact, SkewHandling, StageResult};
-use crate::scenario::{Column, ColumnType, HotKey, Op, Override};
+use crate::scenario::{Column, ColumnType, FunctionKind, HotKey, Op, Override};
 use crate::spark::size_setting;
 use crate::study::search::partitions_key;
 use crate::units::{MIB, bytes, duration, percent, whole};
@@ -272,23 +272,53 @@ fn let_aqe_split(job: Job, join: &JoinFact, shuffle: &ShuffleFact) -> Option<Fix
     (!set.is_empty()).then(|| Fix::new(change, set).lever("AQE's skew join"))
 }
 
-/// Only a join gains: an aggregate either merges a key's rows before the shuffle, or needs them all in one task at last.
 fn salt(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
-    let Op::Join(join) = &job.scenario.steps[shuffle.step].op else {
-        return None;
-    };
     let rules = &job.rules().fixes;
     let fair_ways = key_share(shuffle) * job.slots() * rules.salt_factor;
     let ways = (fair_ways.floor().log2().ceil().exp2() as u32)
         .max(rules.least_salt)
         .min(rules.most_salt);
-    let change = format!(
-        "salt the key {ways} ways, and copy its match for each. Drop the salt after the join: a count distinct, a percentile or an average of averages taken by salt comes out wrong"
-    );
-    let code = format!(
-        "skewed.withColumn(\"salt\", F.when(is_hot, F.floor(F.rand() * {ways})).otherwise(0))\n\
-         other.withColumn(\"salt\", F.explode(F.sequence(F.lit(0), F.when(is_hot, {}).otherwise(0))))",
-        ways - 1
-    );
-    (join.salt < ways).then(|| Fix::of(change, job.step_key(shuffle.step, "salt"), ways).code(code))
+    let key = job.step_key(shuffle.step, "salt");
+    let column =
+        format!(".withColumn(\"salt\", F.when(is_hot, F.floor(F.rand() * {ways})).otherwise(0))");
+    let caveat =
+        "a count distinct, a percentile or an average of averages taken by salt comes out wrong";
+    match &job.scenario.steps[shuffle.step].op {
+        Op::Join(join) if join.salt < ways => {
+            let change = format!(
+                "salt the key {ways} ways, and copy its match for each. Drop the salt after the join: {caveat}"
+            );
+            let copies = format!(
+                "other.withColumn(\"salt\", F.explode(F.sequence(F.lit(0), F.when(is_hot, {}).otherwise(0))))",
+                ways - 1
+            );
+            Some(Fix::of(change, key, ways).code(format!("skewed{column}\n{copies}")))
+        }
+        // The parts of a salted list add up to the same list.
+        Op::Aggregate(aggregate)
+            if aggregate
+                .functions
+                .iter()
+                .any(|function| function.kind == FunctionKind::CollectList) =>
+        {
+            None
+        }
+        Op::Aggregate(aggregate) if aggregate.salt < ways => {
+            let cannot_merge =
+                |kind| matches!(kind, FunctionKind::CountDistinct | FunctionKind::Percentile);
+            let change = format!(
+                "aggregate by the key and a salt of {ways} values, then by the key alone; {caveat}"
+            );
+            let changes_results = aggregate
+                .functions
+                .iter()
+                .any(|function| cannot_merge(function.kind));
+            Some(
+                Fix::of(change, key, ways)
+                    .code(column)
+                    .changing_results(changes_results),
+            )
+        }
+        _ => None,
+    }
 }

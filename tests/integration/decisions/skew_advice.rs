@@ -100,11 +100,10 @@ fn skew_says_why_aqe_does_not_fire() {
 }
 
 #[test]
-fn a_percentile_needs_its_key_in_one_task_so_it_is_not_salted() {
+fn salting_a_percentile_is_marked_as_changing_it() {
     let percentile = "steps=[{op=aggregate, input=events, by=[user_id], functions=[percentile(amount)]}, {op=write}]";
     let run = examined(events(&[percentile, HOT_USER, "scale=0.1"]));
-    found(&run, "skew", "drop=hot");
-    assert!(run.findings.iter().all(|it| !it.paste.contains("salt")));
+    assert!(found(&run, "skew", "salt=").changes_results);
 }
 
 #[test]
