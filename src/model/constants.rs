@@ -25,7 +25,8 @@ section! { CpuRates:
     sort_miss_ns cache_mib merge_row_ns join_output_ns build_row_ns build_byte_ns probe_row_ns probe_miss_ns
     nested_loop_pair_ns aggregate_row_ns aggregate_key_ns aggregate_string_ns aggregate_function_ns
     aggregate_miss_ns aggregate_group_ns object_aggregate_row_ns window_row_ns top_row_ns spill_row_ns spill_byte_ns
-    page_byte_ns write_value_ns write_byte_ns write_file_ms cache_write_value_ns cache_write_byte_ns
+    page_byte_ns write_value_ns write_byte_ns text_write_value_ns text_write_byte_ns
+    write_file_ms cache_write_value_ns cache_write_byte_ns
     cache_read_value_ns cache_disk_byte_ns
 }
 section! { TaskConstants:

@@ -36,14 +36,12 @@ impl Costs<'_> {
         let plain_bytes = flow.file_bytes(format, Compression::None, &self.constants.format);
         let deflating = (self.codec_byte_ns(compression) - rates.fast_codec_byte_ns).max(0.0)
             * rates.deflate_factor;
-        let value_ns = if format.is_text() {
-            rates.csv_field_ns + rates.write_value_ns
+        let encoding = if format.is_text() {
+            flow.columns() * rates.text_write_value_ns + plain_bytes * rates.text_write_byte_ns
         } else {
-            rates.write_value_ns
+            flow.columns() * rates.write_value_ns + flow.disk_bytes() * rates.write_byte_ns
         };
-        NS * (flow.columns() * value_ns
-            + flow.disk_bytes() * rates.write_byte_ns
-            + plain_bytes * deflating)
+        NS * (encoding + plain_bytes * deflating)
     }
 
     fn codec_byte_ns(&self, compression: Compression) -> f64 {

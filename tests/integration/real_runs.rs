@@ -96,6 +96,23 @@ fn equal_rows_that_are_sorted_before_they_are_dealt_compress_as_in_spark() {
 }
 
 #[test]
+fn exported_text_is_about_as_large_as_sparks() {
+    #[derive(Deserialize)]
+    struct Export {
+        family: String,
+        scenario: String,
+        output_bytes: f64,
+    }
+    let mut exports = recorded::table::<Export>("cases.csv");
+    exports.retain(|export| export.family == "exports");
+    assert!(!exports.is_empty());
+    for export in exports {
+        let volumes = simulate(&export.scenario, None, &[]).volumes;
+        assert_near(volumes.output_bytes, export.output_bytes, 0.25);
+    }
+}
+
+#[test]
 fn jobs_spill_when_and_about_as_much_as_spark_does() {
     let runs = runs(|_| true);
     let spills = runs

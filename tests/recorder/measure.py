@@ -86,8 +86,9 @@ def run_application(name: str, run: Run, queries: list[Record], scratch: Path) -
 
 
 def _written(folder: Path) -> Record:
-    files = list(folder.rglob("*.parquet"))
-    rows = {"output_rows": sum(pq.read_metadata(file).num_rows for file in files)} if files else {}
+    files = [file for suffix in ("parquet", "csv", "json") for file in folder.rglob(f"*.{suffix}")]
+    footers = [pq.read_metadata(file) for file in files if file.suffix == ".parquet"]
+    rows = {"output_rows": sum(footer.num_rows for footer in footers)} if footers else {}
     return rows | {"output_files": len(files), "output_bytes": sum(file.stat().st_size for file in files)}
 
 

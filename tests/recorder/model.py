@@ -13,7 +13,7 @@ AQE = "spark.sql.adaptive.enabled"
 PARTITIONS = "spark.sql.shuffle.partitions"
 STATIC = {AQE: "false", "spark.sql.autoBroadcastJoinThreshold": "-1"}
 
-Sink = Literal["collect", "count", "parquet"]
+Sink = Literal["collect", "count", "parquet", "csv", "json"]
 
 
 @dataclass(frozen=True)

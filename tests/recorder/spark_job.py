@@ -104,8 +104,8 @@ def act(spark: SparkSession, query: Json, output: Path) -> Json:
         threading.Thread(target=kill_executor, args=(spark, query["kill_in_stage"], result), daemon=True).start()
     for number, sql in enumerate(query["actions"]):
         frame = spark.sql(sql)
-        if query["sink"] == "parquet":
-            frame.write.parquet(str(output / str(number)), partitionBy=query["partition_by"] or None)
+        if query["sink"] in ("parquet", "csv", "json"):
+            frame.write.save(str(output / str(number)), query["sink"], partitionBy=query["partition_by"] or None)
         elif query["sink"] == "count":
             result["output_rows"] = frame.count()
         else:

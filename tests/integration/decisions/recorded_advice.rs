@@ -12,7 +12,7 @@ const NOISE: f64 = 0.08;
 type Siblings = &'static [(&'static str, &'static str)];
 
 /// A recorded run, and for each kind of first fix the sibling that made that change. The sibling's value may differ.
-const SIBLINGS: [(&str, &str, Siblings); 11] = [
+const SIBLINGS: [(&str, &str, Siblings); 14] = [
     (
         "revenue",
         "base",
@@ -64,6 +64,9 @@ const SIBLINGS: [(&str, &str, Siblings); 11] = [
             ("op=repartition", "repartition_1"),
         ],
     ),
+    ("hash", "base", &[("strategy=broadcast", "broadcast")]),
+    ("cache", "base", &[("strategy=broadcast", "broadcast")]),
+    ("slots", "base", &[("drop=hot", "filtered")]),
     ("files", "small_files", &[(".files=", "base")]),
 ];
 

@@ -290,6 +290,7 @@ SELECT * FROM queues WHERE java_method('java.lang.Thread', 'sleep', 50L) = 'null
         "spark.dynamicAllocation.maxExecutors": "4",
     }
     plain = Run(sql, {"jobs": "jobs", "owners": "owners"}, master="local-cluster[2,8,1024]", heap="1g", conf=conf)
+    without_hot_key = sql.replace("FROM jobs WHERE", "FROM jobs WHERE owner_id != 7 AND")
     one, four, wide = "local-cluster[1,8,1024]", "local-cluster[4,8,1024]", "local-cluster[2,16,1024]"
     return Family(
         "slots",
@@ -300,6 +301,7 @@ SELECT * FROM queues WHERE java_method('java.lang.Thread', 'sleep', 50L) = 'null
             plain.vary("slots_8", "1 executor in place of 2", master=one, conf=fixed(8)),
             plain.vary("slots_32", "4 executors in place of 2", master=four, conf=fixed(32)),
             plain.vary("slots_32_wide", "16 cores an executor in place of 8", master=wide, conf=fixed(32)),
+            plain.vary("filtered", "the hot key's rows are dropped", sql=without_hot_key, conf=fixed(16)),
             plain.vary("dynamic", "dynamic allocation of 1 to 4 executors", master=four, conf=dynamic, described=False),
         ),
         facts={

@@ -136,6 +136,7 @@ GROUP BY p.method, b.shop"""
             base,
             base.vary("shuffle_hash", "shuffle-hash hint on baskets", sql=base.hinted("SHUFFLE_HASH(b)")),
             base.vary("aqe", "AQE on (broadcast still off)", conf={AQE: "true"}),
+            base.vary("broadcast", "broadcast hint on baskets", sql=base.hinted("BROADCAST(b)")),
         ),
     )
 
@@ -178,11 +179,13 @@ FROM sales s JOIN products p ON s.product_id = p.product_id"""
         ),
     )
     cached = (view, "CACHE LAZY TABLE sold")
+    hinted = view.replace("SELECT", "SELECT /*+ BROADCAST(p) */")
     return Family(
         "cache",
         "One join used by three actions.",
         (
             base,
+            base.vary("broadcast", "broadcast hint on products", setup=(hinted,)),
             base.vary("cached", "the join is cached", setup=cached),
             base.vary("heap_600m", "the join is cached under a 600 MiB heap", setup=cached, heap="600m"),
             base.vary("heap_480m", "the join is cached under a 480 MiB heap, and block updates are logged",
