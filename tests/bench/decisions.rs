@@ -1,7 +1,8 @@
 //! How long advice and `optimize` take, each beside the plain prediction in the same run: `cargo bench --bench decisions`.
 
+mod timing;
+
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/daily-revenue.toml");
 /// About a million tasks, on a cluster in proportion.
@@ -16,7 +17,7 @@ fn main() {
     advice("the 1 TiB example (the aim is 0.5 s)", &[], 5);
     advice("a million tasks", &MILLION_TASKS, 2);
     for goal in [["--deadline", "15m"], ["--max-cost", "1"]] {
-        let seconds = fastest_s(2, &[&["optimize", EXAMPLE], &goal[..]].concat());
+        let seconds = command_s(2, &[&["optimize", EXAMPLE], &goal[..]].concat());
         println!(
             "optimize {} over the whole AWS catalog (the aim is 10 s): {seconds:.2} s",
             goal.join(" ")
@@ -24,32 +25,29 @@ fn main() {
     }
     println!(
         "capacity: {:.2} s",
-        fastest_s(2, &["capacity", EXAMPLE, "--deadline", "1h"])
+        command_s(2, &["capacity", EXAMPLE, "--deadline", "1h"])
     );
 }
 
 /// `check` predicts with the same trials, and seeks no advice for a job that passes.
 fn advice(job: &str, changes: &[&str], repeats: u32) {
-    let plain_s = fastest_s(
+    let plain_s = command_s(
         repeats,
         &[&["check", EXAMPLE, "--set", "budget.shuffles=99"], changes].concat(),
     );
-    let advised_s = fastest_s(repeats, &[&[EXAMPLE], changes].concat());
+    let advised_s = command_s(repeats, &[&[EXAMPLE], changes].concat());
     println!(
         "{job}: {advised_s:.3} s with advice, {plain_s:.3} s without, {:.1} times",
         advised_s / plain_s
     );
 }
 
-fn fastest_s(repeats: u32, arguments: &[&str]) -> f64 {
-    let timed = |_| {
-        let start = Instant::now();
+fn command_s(repeats: u32, arguments: &[&str]) -> f64 {
+    timing::fastest_s(repeats, || {
         let status = Command::new(env!("CARGO_BIN_EXE_simulate"))
             .args(arguments)
             .stdout(Stdio::null())
             .status();
         assert!(status.expect("the program").success(), "{arguments:?}");
-        start.elapsed().as_secs_f64()
-    };
-    (0..repeats).map(timed).fold(f64::INFINITY, f64::min)
+    })
 }

@@ -2,6 +2,8 @@
 //!
 //! The floor is the least that any task-level simulator must do: one log-normal draw, one heap pop and one push a task.
 
+mod timing;
+
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::black_box;
@@ -15,6 +17,7 @@ use rand_distr::LogNormal;
 use shufflecast::model::Model;
 use shufflecast::predict::{Options, predict};
 use shufflecast::scenario::{Override, Source};
+use timing::fastest_s;
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/scenarios/daily-revenue.toml");
 /// The example's slots.
@@ -64,10 +67,7 @@ fn main() {
             .filter(|stage| stage.wall_s > 0.0)
             .map(|stage| stage.tasks)
             .sum::<u64>() as f64;
-        let task_ns = fastest_s(300 / scale, || {
-            drop(black_box(predict(&scenario, &options)))
-        }) / tasks
-            * 1e9;
+        let task_ns = fastest_s(300 / scale, || predict(&scenario, &options)) / tasks * 1e9;
         println!(
             "one trial of {tasks} tasks, planning included: {task_ns:.0} ns a task, {:.1} times the floor",
             task_ns / floor_ns
@@ -104,7 +104,7 @@ fn main() {
     }
 
     let answer_s = fastest_s(5, || {
-        _ = run(Path::new(env!("CARGO_BIN_EXE_simulate")), &[EXAMPLE], None)
+        run(Path::new(env!("CARGO_BIN_EXE_simulate")), &[EXAMPLE], None)
     });
     println!("the 1 TiB example from the command line, advice included: {answer_s:.3} s");
     let own = std::env::current_exe().expect("this program");
@@ -155,15 +155,6 @@ fn floor(tasks: u64) {
         )));
     }
     black_box(slots);
-}
-
-fn fastest_s(repeats: u32, mut work: impl FnMut()) -> f64 {
-    let timed = |_| {
-        let start = Instant::now();
-        work();
-        start.elapsed().as_secs_f64()
-    };
-    (0..repeats).map(timed).fold(f64::INFINITY, f64::min)
 }
 
 /// Seconds and peak megabytes of a program.

@@ -1,23 +1,13 @@
 //! What one point of a sweep costs before it is simulated, and how reading grows with the scenario:
 //! `cargo bench --bench scenario`.
 
-use std::hint::black_box;
-use std::time::Instant;
+mod timing;
 
 use shufflecast::model::Model;
 use shufflecast::scenario::{Override, Source};
+use timing::fastest_s;
 
 const USUAL: &str = include_str!("../../src/cli/starter.toml");
-
-/// The least of many timings, which other work on the machine disturbs least.
-fn best_s<T>(repeats: usize, work: impl Fn() -> T) -> f64 {
-    let once = |_| {
-        let start = Instant::now();
-        black_box(work());
-        start.elapsed().as_secs_f64()
-    };
-    (0..repeats).map(once).fold(f64::INFINITY, f64::min)
-}
 
 fn parse(text: &str) -> Source {
     Source::parse("job.toml", text, Model::builtin()).unwrap()
@@ -44,8 +34,8 @@ fn main() {
         Override::new("spark.sql.shuffle.partitions", 400),
     ];
     let resolve = |source: &Source| source.with(None, &point).unwrap().resolve().unwrap();
-    let point_s = best_s(2_000, || resolve(&source));
-    let afresh_s = best_s(2_000, || resolve(&parse(USUAL)));
+    let point_s = fastest_s(2_000, || resolve(&source));
+    let afresh_s = fastest_s(2_000, || resolve(&parse(USUAL)));
     println!(
         "one point: {:.0} us, {:.2} of parsing it afresh",
         point_s * 1e6,
@@ -53,7 +43,7 @@ fn main() {
     );
     let [small_s, large_s] = [50, 500]
         .map(many_queries)
-        .map(|text| best_s(5, || resolve(&parse(&text))));
+        .map(|text| fastest_s(5, || resolve(&parse(&text))));
     println!(
         "10 times the queries: {:.1} times the time",
         large_s / small_s
