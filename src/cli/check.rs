@@ -74,6 +74,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         (Some(input), None) if holds_several_runs(input) => (None, Some(input)),
         given => given,
     };
+    if arguments.runs.is_some() && folder.is_none() {
+        return Err(Error::new(
+            "--runs counts the runs of a history",
+            "add --history FOLDER, or leave --runs out",
+        ));
+    }
     let (baseline, log) = (arguments.baseline.as_deref(), arguments.log.as_deref());
     // A written baseline may be renewed in place, but a scenario is somebody's work.
     let earlier = baseline.filter(|path| is_scenario(path) || arguments.write_baseline.is_none());

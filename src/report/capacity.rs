@@ -16,11 +16,15 @@ pub fn document(capacity: &Capacity, detail: Detail) -> Document {
     let tone = match capacity.first_break().and_then(|limit| limit.growth) {
         Some(1.0) => Tone::Bad,
         Some(..2.0) => Tone::Warning,
+        _ if scenario.has_measured_steps() => Tone::Neutral,
         _ => Tone::Good,
     };
     document.title(&scenario.name, verdict(capacity), tone);
     document.note(premise(capacity));
     document.table(limits(capacity));
+    if scenario.has_measured_steps() {
+        document.note(words::UNKNOWN_MEMORY);
+    }
     if scenario.budget.deadline_s.is_none() {
         document.note("For the size at which it misses a deadline, give --deadline.");
     }
@@ -111,6 +115,9 @@ fn verdict(capacity: &Capacity) -> String {
                 when(capacity, growth)
             )
         }
+        _ if capacity.today().scenario.has_measured_steps() => {
+            "where it runs out of memory cannot be predicted".to_owned()
+        }
         _ => format!(
             "nothing breaks up to {} today's data",
             times(capacity.horizon().growth)
@@ -136,6 +143,8 @@ fn limits(capacity: &Capacity) -> Table {
         Some(_) => "not before it fails".to_owned(),
         None => format!("not up to {}", times(capacity.horizon().growth)),
     };
+    let is_measured = capacity.today().scenario.has_measured_steps();
+    let unknown = "not predicted".to_owned();
     let fills_a_disk = capacity
         .limits
         .iter()
@@ -150,6 +159,9 @@ fn limits(capacity: &Capacity) -> Table {
             _ if says_nothing_new => continue,
             Some(1.0) => ("today".to_owned(), None, &limit.detail),
             Some(growth) => (times(growth), month(capacity, growth), &limit.detail),
+            None if is_measured && matches!(limit.kind, LimitKind::Spill | LimitKind::Failure) => {
+                ("-".to_owned(), None, &unknown)
+            }
             None => ("-".to_owned(), None, &unreached),
         };
         let event = if limit.kind == LimitKind::DiskFull && fills_a_disk {
@@ -220,6 +232,9 @@ fn crossover(capacity: &Capacity) -> Option<String> {
             times(growth),
             when(capacity, growth)
         ),
+        (true, None) if capacity.comparable_sizes().len() == 1 => {
+            format!("beats this cluster today ({engine})")
+        }
         (true, None) => format!(
             "beats this cluster at every size tried, up to {} ({engine})",
             times(capacity.comparable_sizes().last()?.growth)
@@ -278,6 +293,7 @@ pub fn json(capacity: &Capacity) -> Value {
         "monthly_growth": capacity.forecast.map(|it| it.monthly_growth),
         "from": capacity.forecast.map(|it| it.from.to_string()),
         "searched_to": capacity.horizon().growth,
+        "memory_predicted": !capacity.today().scenario.has_measured_steps(),
         "limits": capacity.limits.iter().map(limit).collect::<Vec<_>>(),
         "target_s": capacity.target_s,
         "clusters": capacity.clusters.iter().map(needed).collect::<Vec<_>>(),

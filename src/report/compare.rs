@@ -13,7 +13,7 @@ pub fn document(comparison: &Comparison, detail: Detail) -> Document {
     document.title(&subject(comparison), verdict, tone);
     let is_pair = comparison.changes.len() == 1;
     let described: Vec<_> = match detail {
-        Detail::FirstScreen => fastest(comparison).into_iter().collect(),
+        Detail::FirstScreen => best(comparison).into_iter().collect(),
         Detail::Full => comparison.afters().collect(),
     };
     for (after, change) in described {
@@ -63,7 +63,7 @@ pub fn subject(comparison: &Comparison) -> String {
 /// What the best of the changes does: "broadcast is 2.4x faster (12 min to 5 min)".
 pub fn headline(comparison: &Comparison) -> (String, Tone) {
     let before = comparison.before();
-    let Some((after, change)) = fastest(comparison) else {
+    let Some((after, change)) = best(comparison) else {
         let verdict = match &comparison.runs[1..] {
             _ if !before.outcome().finishes() => "every side fails".to_owned(),
             [after] => format!("{} fails", after.label),
@@ -121,15 +121,30 @@ pub fn warnings(comparison: &Comparison) -> impl Iterator<Item = String> {
     })
 }
 
-/// The fastest side after, among those that finish. One that leaves outputs out comes last.
-fn fastest(comparison: &Comparison) -> Option<(&Run, &Change)> {
-    let runtime_s = |run: &Run| run.prediction.runtime_s.p50;
-    let is_smaller = |change: &Change| change.fewer_outputs.is_some();
+/// Of the sides after that finish: the fastest or, if none saves time, the cheapest that saves money. One that leaves
+/// outputs out comes last.
+fn best(comparison: &Comparison) -> Option<(&Run, &Change)> {
+    let rank = |&(run, change): &(&Run, &Change)| {
+        let saves_no_time = change
+            .saving
+            .is_some_and(|it| !it.runtime_verdict.is_better());
+        let only_cheaper =
+            saves_no_time && change.saving.is_some_and(|it| it.cost_verdict.is_better());
+        let figure = if only_cheaper {
+            run.prediction.cost_usd
+        } else {
+            run.prediction.runtime_s
+        };
+        (
+            (change.fewer_outputs.is_some(), saves_no_time, !only_cheaper),
+            figure.p50,
+        )
+    };
     (comparison.afters())
         .filter(|(run, _)| run.outcome().finishes())
         .min_by(|one, other| {
-            (is_smaller(one.1).cmp(&is_smaller(other.1)))
-                .then(runtime_s(one.0).total_cmp(&runtime_s(other.0)))
+            let (one, other) = (rank(one), rank(other));
+            one.0.cmp(&other.0).then(one.1.total_cmp(&other.1))
         })
 }
 

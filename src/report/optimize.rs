@@ -36,6 +36,9 @@ pub fn document(optimum: &Optimum) -> Document {
     for risk in &best.evaluation.prediction.risks {
         document.fact("Risk", &risk.message);
     }
+    if today.evaluation.scenario.has_measured_steps() {
+        document.fact("Risk", words::UNKNOWN_MEMORY);
+    }
     if let Some(plan) = &optimum.on_demand {
         document.fact("On demand", set_up(plan));
         document.fact("", outlook(plan));

@@ -36,6 +36,11 @@ pub struct Scenario {
 }
 
 impl Scenario {
+    /// Whether a part of the job is known only by its recorded tasks, so that no new spill or failure shows in it.
+    pub fn has_measured_steps(&self) -> bool {
+        (self.steps.iter()).any(|step| step.enabled && matches!(step.op, super::Op::Measured(_)))
+    }
+
     pub fn column(&self, id: ColumnId) -> &Column {
         &self.columns[id.0]
     }

@@ -214,7 +214,16 @@ impl Source {
         found.map(|variant| &variant.node).ok_or_else(|| {
             let names = variants.iter().map(|variant| &*variant.key);
             Diagnostics::new(
-                format!("there is no variant {}", quoted(name)),
+                format!(
+                    "{} has no variant {}",
+                    self.root
+                        .place
+                        .text
+                        .name
+                        .as_deref()
+                        .unwrap_or("the scenario"),
+                    quoted(name)
+                ),
                 suggestion(name, names, "the variants are"),
             )
         })

@@ -215,3 +215,14 @@ fn sides_that_all_fail_have_no_empty_rows() {
     assert_contains(&text, "every side fails");
     assert!(!text.contains("Cost a run"), "{text}");
 }
+
+#[test]
+fn where_no_side_saves_time_the_one_that_saves_money_leads() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "job.toml",
+        include_str!("../../scenarios/dynamic-allocation.toml"),
+    );
+    let text = workspace.text("compare job.toml");
+    assert_contains(text.lines().next().unwrap(), ": autoscaling is");
+}

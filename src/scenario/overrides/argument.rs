@@ -106,6 +106,7 @@ impl<'a> Cursor<'a> {
         let mut node = if self.take('[') {
             let mut items = Vec::new();
             self.sequence(']', |cursor| {
+                cursor.refuse_thousands()?;
                 items.push(cursor.value(depth + 1, &[',', ']'])?);
                 Ok(())
             })?;
@@ -119,6 +120,21 @@ impl<'a> Cursor<'a> {
         };
         node.place = self.since(start);
         Ok(node)
+    }
+
+    /// `000` or `050` straight after a digit and a comma is no item of its own.
+    fn refuse_thousands(&self) -> Result<(), Mistake> {
+        let text = self.whole.text.content.as_bytes();
+        if let ([.., b'0'..=b'9', b','], [b'0', b'0'..=b'9', b'0'..=b'9', ..]) =
+            text.split_at(self.at)
+        {
+            return Err(Mistake::new(
+                &self.whole.at(self.at - 1..self.at + 3),
+                "in a list a comma ends an item, and this looks like a part of one number",
+                "write 41.2M or 41200000, or quote the number",
+            ));
+        }
+        Ok(())
     }
 
     fn sequence(

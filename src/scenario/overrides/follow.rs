@@ -26,7 +26,9 @@ pub fn dependants(root: &mut Node, edits: &[Edit]) {
             }
             ["cluster", "nodes"] => free_executor_count(root, edit),
             ["cluster", "machine"] => {
-                free(root.get_mut("cluster"), &["executors_per_node"]);
+                if let Some(cluster) = root.get_mut("cluster") {
+                    free_from_machine(cluster, edit);
+                }
             }
             ["tables", table, ref rest @ ..] => {
                 if let Some(table) = table_mut(root, table) {
@@ -41,6 +43,18 @@ pub fn dependants(root: &mut Node, edits: &[Edit]) {
             _ => {}
         }
     }
+}
+
+/// A price that names no machine was stated for the file's own.
+fn free_from_machine(cluster: &mut Node, edit: &Edit) {
+    let names = cluster
+        .get("machine")
+        .and_then(Node::text)
+        .zip(edit.node.text());
+    if names.is_none_or(|(old, new)| !old.eq_ignore_ascii_case(new)) {
+        free(cluster.get_mut("prices"), &["machine", "spot", "emr"]);
+    }
+    cluster.remove("executors_per_node");
 }
 
 /// Empty text hides the key in `conf` too.

@@ -3,7 +3,7 @@
 use super::cause::{Cause, Fix, Standing};
 use super::job::{Job, longest};
 use crate::predict::SingleNodeEstimate;
-use crate::study::search::{has_measured_steps, resized};
+use crate::study::search::resized;
 use crate::study::{single_node_ranking, table_bytes};
 use crate::units::{GIB, bytes, counted, duration, percent};
 
@@ -177,7 +177,7 @@ pub fn no_need_for_spark(job: Job<'_>) -> Option<NoNeedForSpark<'_>> {
     let comes_first = startup_share(job) >= rules.startup_share;
     let is_small = table_bytes <= rules.small_job_gib * GIB
         && !job.scenario.cluster.local
-        && !has_measured_steps(job.scenario);
+        && !job.scenario.has_measured_steps();
     (wins && is_small).then_some(NoNeedForSpark {
         estimate,
         message,

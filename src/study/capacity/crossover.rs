@@ -3,7 +3,7 @@
 use super::Size;
 use super::growing::{Growing, round_growths};
 use crate::predict::SingleNodeEstimate;
-use crate::study::search::{Depth, edge, has_measured_steps};
+use crate::study::search::{Depth, edge};
 use crate::study::{Evaluation, single_node_ranking};
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,7 @@ impl Growing<'_> {
                 .first()
                 .map(|&estimate| estimate.clone())
         };
-        let mut estimate = best(today).filter(|_| !has_measured_steps(&today.scenario))?;
+        let mut estimate = best(today).filter(|_| !today.scenario.has_measured_steps())?;
         let wins_at = |growth| {
             self.at(Depth::Quick, growth)
                 .is_some_and(|it| winner(&it).is_some())

@@ -15,7 +15,7 @@ pub use forecast::Forecast;
 pub use limit::LimitKind;
 
 use super::optimize::{Goal, Plan};
-use super::search::{Depth, Search, has_measured_steps};
+use super::search::{Depth, Search};
 use super::{Error, Evaluation};
 use crate::notes::Problem;
 use crate::predict::Options;
@@ -75,7 +75,7 @@ impl Capacity {
         let search = Search::new(source, options).with_single_node();
         let today = search.look(Depth::Full, &[])?;
         if !today.scenario.tables.iter().any(|table| table.grows)
-            && !has_measured_steps(&today.scenario)
+            && !today.scenario.has_measured_steps()
         {
             return Err(Problem::new(
                 "tables",

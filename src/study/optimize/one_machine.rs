@@ -9,7 +9,7 @@ use crate::cluster::single_node_candidates;
 use crate::limits::MAX_SECONDS;
 use crate::predict::SingleNodeEstimate;
 use crate::scenario::{Override, Scenario};
-use crate::study::search::{Depth, Search, edge, has_measured_steps, removed};
+use crate::study::search::{Depth, Search, edge, removed};
 
 pub fn best(
     search: Search,
@@ -17,7 +17,7 @@ pub fn best(
     goal: Goal,
     limits: &Limits,
 ) -> Option<SingleNodeEstimate> {
-    if limits.spark_only || has_measured_steps(today) {
+    if limits.spark_only || today.has_measured_steps() {
         return None;
     }
     let (rules, figures) = (&today.model.advice, Figures::of_one_machine);

@@ -211,15 +211,7 @@ impl<'a> Space<'a> {
         }
         if choice.host != Host::Today {
             // These were stated for today's machine.
-            set.extend(removed(
-                source,
-                &[
-                    "cluster.prices.machine",
-                    "cluster.prices.spot",
-                    "cluster.autoscale",
-                    "spark.cores.max",
-                ],
-            ));
+            set.extend(removed(source, &["cluster.autoscale", "spark.cores.max"]));
         }
         if let Some(percent) = choice
             .spot_percent

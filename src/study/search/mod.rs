@@ -11,7 +11,7 @@ pub use keys::{partitions_key, removed, resized};
 
 use super::{Error, Evaluation, evaluate};
 use crate::predict::Options;
-use crate::scenario::{Op, Override, Scenario, Source};
+use crate::scenario::{Override, Source};
 
 #[derive(Clone, Copy)]
 pub struct Search<'a> {
@@ -62,12 +62,4 @@ impl<'a> Search<'a> {
             },
         )
     }
-}
-
-/// Whether part of the job is known only by its recorded tasks, so that nothing but Spark can be said to run it.
-pub fn has_measured_steps(scenario: &Scenario) -> bool {
-    scenario
-        .steps
-        .iter()
-        .any(|step| step.enabled && matches!(step.op, Op::Measured(_)))
 }

@@ -127,6 +127,22 @@ fn a_log_grows_too_and_the_chart_marks_its_limits() {
 }
 
 #[test]
+fn measured_steps_are_not_said_to_be_safe_at_every_size() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "measured.toml",
+        "steps = [{ op = 'measured', tasks = 8, task_times = ['10s'] }]",
+    );
+    let text = workspace.text("capacity measured.toml --up-to 4");
+    assert_contains(&text, "cannot be predicted");
+    assert!(!text.contains("nothing breaks"), "{text}");
+    assert_eq!(
+        workspace.json("capacity measured.toml --up-to 4")["memory_predicted"],
+        false
+    );
+}
+
+#[test]
 fn a_job_that_fails_today_or_cannot_grow_says_so() {
     let workspace = Workspace::new();
     workspace.write("failing.toml", FAILING_JOB);

@@ -156,6 +156,7 @@ fn a_baseline_survives_an_editor_but_not_another_version() {
         &workspace.refusal("check job.toml --baseline other.json"),
         "not a baseline",
     );
+    assert_contains(&workspace.refusal("check job.toml --runs 3"), "--history");
     assert_contains(
         &workspace.refusal("check job.toml --baseline absent.json"),
         "--write-baseline",

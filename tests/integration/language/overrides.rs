@@ -1,7 +1,10 @@
 use shufflecast::scenario::*;
 use shufflecast::units::GIB;
 
+use shufflecast::predict::{Options, predict};
+
 use super::*;
+use crate::jobs::assert_near;
 
 fn join(scenario: &Scenario) -> &Join {
     let Op::Join(join) = &step(scenario, "join").op else {
@@ -135,6 +138,46 @@ fn a_platform_or_a_machine_can_be_overridden_alone() {
     one_mistake(
         attempt(REVENUE, &["cluster.machine=m5d.large"]),
         &["does not fit", "executor.cores = 4", "with this override"],
+    );
+}
+
+#[test]
+fn a_machines_own_price_does_not_pass_to_another() {
+    let job = "tables.t.size = '1g'\nsteps = [{ op = 'count' }]\ncluster = { machine = 'm5d.xlarge', prices.machine = 0.1 }";
+    let usd_per_hour = |sets: &[&str]| {
+        let sets = [
+            sets,
+            &[
+                "cluster.nodes=1",
+                "cluster.driver_machine=m5.large",
+                "cluster.startup=1h",
+            ],
+        ]
+        .concat();
+        let lines = predict(&read(job, &sets), &Options::default())
+            .unwrap()
+            .bill
+            .lines;
+        lines.iter().map(|line| line.usd).fold(0.0, f64::max)
+    };
+    assert_near(usd_per_hour(&["cluster.machine=M5D.xlarge"]), 0.1, 0.05);
+    // Its list price.
+    assert_near(usd_per_hour(&["cluster.machine=m5d.24xlarge"]), 5.424, 0.05);
+    assert_near(
+        usd_per_hour(&["cluster.machine=m5d.24xlarge", "cluster.prices.machine=2"]),
+        2.0,
+        0.05,
+    );
+}
+
+#[test]
+fn thousands_in_an_unquoted_list_are_not_taken_for_items() {
+    one_mistake(
+        attempt(
+            REVENUE,
+            &["tables.orders.columns.customer_id.hot=[41,200,000]"],
+        ),
+        &["a comma ends an item", "quote"],
     );
 }
 
