@@ -7,7 +7,7 @@ use crate::units::{bytes, counted, duration, figure, percent, whole};
 
 /// A cause is named once it explains this share of the time in question.
 const MOST: f64 = 0.5;
-/// A link or disk counts as the limit once it is busy for this share of the stage.
+/// A link, a disk or the slots count as the limit once they are busy for this share of the stage.
 const SATURATED: f64 = 0.8;
 /// A part-filled last round is named once its idle slots cost this share of the stage.
 const NOTABLE_IDLE: f64 = 0.1;
@@ -127,6 +127,21 @@ fn cause(scenario: &Scenario, plan: &Plan, stage: &StageResult, own_s: f64) -> S
             counted(tasks, "task"),
             whole(tasks)
         );
+    }
+    let busy = stage.busy_tasks as f64;
+    if busy <= MOST * slots {
+        return format!(
+            "rows reach only {} of its {}, so it uses {} of {cores}",
+            whole(busy),
+            counted(tasks, "task"),
+            whole(busy)
+        );
+    }
+    if stage.median_task_s < MOST * stage.max_task_s
+        && stage.task_sum_s / slots < SATURATED * stage.max_task_s
+    {
+        let (slowest, median) = (duration(stage.max_task_s), duration(stage.median_task_s));
+        return format!("its slowest task takes {slowest}, against a median of {median}");
     }
     if saturates(disk_bytes, cluster.machine.disk_bytes_per_s) {
         return through(disk_bytes, "disk", cluster.machine.disk_bytes_per_s);

@@ -108,6 +108,8 @@ pub struct StageResult {
     pub tables: Vec<usize>,
     pub steps: Vec<usize>,
     pub tasks: u64,
+    /// Those that get any rows, or all of a stage whose rows are not known.
+    pub busy_tasks: u64,
     /// Tasks over slots, rounded up.
     pub rounds: u64,
     /// Submission, from the first job's.

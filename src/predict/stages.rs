@@ -44,6 +44,7 @@ pub(super) fn results(
                 tables: stage.tables.clone(),
                 steps: stage.steps.clone(),
                 tasks,
+                busy_tasks: stage.busy_tasks,
                 rounds: tasks.div_ceil(slots),
                 start_s,
                 wall_s: times

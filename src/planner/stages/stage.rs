@@ -23,6 +23,7 @@ pub struct Stage {
     /// On the reference core, summed over its tasks.
     pub row_work_s: f64,
     pub fixed_work_s: f64,
+    pub busy_tasks: u64,
     pub spilling_tasks: u64,
     pub data_skew: f64,
     /// The limit that it passes, and those that it only nears.
@@ -152,6 +153,10 @@ impl Builder<'_> {
             volumes,
             row_work_s: pipeline.total(|task| task.row_s),
             fixed_work_s: pipeline.total(|task| task.fixed_s),
+            busy_tasks: match pipeline.total(|task| f64::from(task.rows_in > 0.0)) {
+                0.0 => pipeline.task_count(),
+                busy => busy,
+            } as u64,
             spilling_tasks: pipeline.total(|task| f64::from(task.volumes.disk_spill_bytes > 0.0))
                 as u64,
             data_skew: data_skew(&pipeline),
