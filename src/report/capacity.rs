@@ -16,13 +16,13 @@ pub fn document(capacity: &Capacity, detail: Detail) -> Document {
     let tone = match capacity.first_break().and_then(|limit| limit.growth) {
         Some(1.0) => Tone::Bad,
         Some(..2.0) => Tone::Warning,
-        _ if scenario.has_measured_steps() => Tone::Neutral,
+        _ if !scenario.is_memory_predicted() => Tone::Neutral,
         _ => Tone::Good,
     };
     document.title(&scenario.name, verdict(capacity), tone);
     document.note(premise(capacity));
     document.table(limits(capacity));
-    if scenario.has_measured_steps() {
+    if !scenario.is_memory_predicted() {
         document.note(words::UNKNOWN_MEMORY);
     }
     if scenario.budget.deadline_s.is_none() {
@@ -115,7 +115,7 @@ fn verdict(capacity: &Capacity) -> String {
                 when(capacity, growth)
             )
         }
-        _ if capacity.today().scenario.has_measured_steps() => {
+        _ if !capacity.today().scenario.is_memory_predicted() => {
             "where it runs out of memory cannot be predicted".to_owned()
         }
         _ => format!(
@@ -143,7 +143,7 @@ fn limits(capacity: &Capacity) -> Table {
         Some(_) => "not before it fails".to_owned(),
         None => format!("not up to {}", times(capacity.horizon().growth)),
     };
-    let is_measured = capacity.today().scenario.has_measured_steps();
+    let is_measured = !capacity.today().scenario.is_memory_predicted();
     let unknown = "not predicted".to_owned();
     let fills_a_disk = capacity
         .limits
@@ -293,7 +293,7 @@ pub fn json(capacity: &Capacity) -> Value {
         "monthly_growth": capacity.forecast.map(|it| it.monthly_growth),
         "from": capacity.forecast.map(|it| it.from.to_string()),
         "searched_to": capacity.horizon().growth,
-        "memory_predicted": !capacity.today().scenario.has_measured_steps(),
+        "memory_predicted": capacity.today().scenario.is_memory_predicted(),
         "limits": capacity.limits.iter().map(limit).collect::<Vec<_>>(),
         "target_s": capacity.target_s,
         "clusters": capacity.clusters.iter().map(needed).collect::<Vec<_>>(),

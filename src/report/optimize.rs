@@ -36,7 +36,7 @@ pub fn document(optimum: &Optimum) -> Document {
     for risk in &best.evaluation.prediction.risks {
         document.fact("Risk", &risk.message);
     }
-    if today.evaluation.scenario.has_measured_steps() {
+    if !today.evaluation.scenario.is_memory_predicted() {
         document.fact("Risk", words::UNKNOWN_MEMORY);
     }
     if let Some(plan) = &optimum.on_demand {

@@ -124,9 +124,9 @@ pub fn cluster(scenario: &Scenario) -> String {
     )
 }
 
-/// What the prediction rests on, and what would narrow it.
 pub const UNKNOWN_MEMORY: &str = "Some stages are known only by their recorded tasks, so new spill or a lack of memory in them is not predicted.";
 
+/// What the prediction rests on, and what would narrow it.
 pub fn basis(basis: Basis) -> &'static str {
     match basis {
         Basis::Sketch => {

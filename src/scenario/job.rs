@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Column, ColumnId, Input, Recorded, Step, Table};
+use super::{Column, ColumnId, Input, Measured, Op, Recorded, Step, Table};
 use crate::cluster::{Cluster, Machine};
 use crate::model::{Model, Multipliers};
 use crate::notes::Assumption;
@@ -36,9 +36,24 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// Whether a part of the job is known only by its recorded tasks, so that no new spill or failure shows in it.
+    /// Whether a part of the job is known only by its recorded tasks, so that nothing but Spark can be said to run it.
     pub fn has_measured_steps(&self) -> bool {
-        (self.steps.iter()).any(|step| step.enabled && matches!(step.op, super::Op::Measured(_)))
+        self.measured_steps().next().is_some()
+    }
+
+    /// No new spill or failure shows in a measured step. That is no loss for a pause, or for a fixed job such as reading a
+    /// schema, which nearly every log has.
+    pub fn is_memory_predicted(&self) -> bool {
+        !self
+            .measured_steps()
+            .any(|step| step.tasks > 0 && (step.grows || step.volumes.shuffle_read_bytes > 0.0))
+    }
+
+    fn measured_steps(&self) -> impl Iterator<Item = &Measured> {
+        self.steps.iter().filter_map(|step| match &step.op {
+            Op::Measured(measured) if step.enabled => Some(&**measured),
+            _ => None,
+        })
     }
 
     pub fn column(&self, id: ColumnId) -> &Column {

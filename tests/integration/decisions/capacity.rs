@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{EVENTS, JOIN_STORES, JOIN_USERS, argument, set_flags};
-use crate::workspace::{FAILING_JOB, Workspace, assert_contains, number};
+use crate::workspace::{FAILING_JOB, Workspace, assert_contains, in_project, number};
 
 fn limit<'a>(answer: &'a Value, kind: &str) -> &'a Value {
     answer["limits"]
@@ -140,6 +140,17 @@ fn measured_steps_are_not_said_to_be_safe_at_every_size() {
         workspace.json("capacity measured.toml --up-to 4")["memory_predicted"],
         false
     );
+}
+
+#[test]
+fn the_pauses_and_schema_jobs_of_a_sql_log_hide_no_limit() {
+    let workspace = Workspace::new();
+    let log = in_project("tests/recorded/eventlogs/revenue/broadcast.zstd");
+    std::fs::copy(log, workspace.path("log.zstd")).unwrap();
+    assert_contains(&workspace.text("import log.zstd"), r#"op = "measured""#);
+    let text = workspace.text("capacity log.zstd --up-to 2 --trials 1");
+    assert_contains(&text, "nothing breaks up to 2x");
+    assert!(!text.contains("not predicted"), "{text}");
 }
 
 #[test]
