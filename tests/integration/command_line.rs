@@ -212,6 +212,19 @@ fn an_output_never_replaces_a_file_that_the_scenario_refers_to() {
 }
 
 #[test]
+fn a_spark_setting_that_names_a_folder_is_no_input() {
+    let workspace = Workspace::new();
+    let mount = "kubernetes.executor.volumes.hostPath.data.mount.path = '.'";
+    let job = format!(
+        "tables.t.rows = 1000\nsteps = [{{ op = 'count' }}]\nspark.{mount}\nvariants.other.spark.{mount}"
+    );
+    workspace.write("mounted.toml", &job);
+    workspace.write("rows.csv", "");
+    workspace.text("sweep mounted.toml --vary scale=1,2 -o rows.csv");
+    assert_eq!(workspace.read("rows.csv").lines().count(), 3);
+}
+
+#[test]
 fn two_outputs_cannot_share_a_file() {
     let workspace = Workspace::new();
     for arguments in [

@@ -15,7 +15,7 @@ pub use conf::Conf;
 pub use footers::Footers;
 
 use super::diagnostics::{Diagnostics, Mistake, Mistakes};
-use super::document::{self, Node};
+use super::document::{self, Entry, Node};
 use super::key_path;
 use super::place::Place;
 use crate::limits::MAX_FILE_BYTES;
@@ -93,23 +93,29 @@ impl<T> Cache<T> {
     }
 }
 
-/// Every path under a key that takes one.
-pub fn referenced_paths(node: &Node) -> Vec<PathBuf> {
-    let paths = |entry: &document::Entry| -> Vec<PathBuf> {
-        // A variant may hold a whole dotted key in quotes.
-        match entry.key.rsplit('.').next() {
-            Some("conf" | "counts" | "model" | "path") if entry.node.text().is_some() => {
-                path_of(&entry.node).into_iter().collect()
-            }
-            _ => entry
-                .node
-                .items()
-                .iter()
-                .flat_map(referenced_paths)
-                .collect(),
+/// Every path under a key that takes one, in a scenario and its variants. Spark's keys name no file that is read, however
+/// they end.
+pub fn referenced_paths(root: &Node) -> Vec<PathBuf> {
+    let variants = root.get("variants").map_or(&[][..], Node::entries);
+    std::iter::once(root)
+        .chain(variants.iter().map(|variant| &variant.node))
+        .flat_map(Node::entries)
+        .filter(|entry| !matches!(entry.key.split('.').next(), Some("spark" | "variants")))
+        .flat_map(paths_under)
+        .collect()
+}
+
+fn paths_under(entry: &Entry) -> Vec<PathBuf> {
+    // A variant may hold a whole dotted key in quotes.
+    match entry.key.rsplit('.').next() {
+        Some("conf" | "counts" | "model" | "path") if entry.node.text().is_some() => {
+            path_of(&entry.node).into_iter().collect()
         }
-    };
-    node.entries().iter().flat_map(paths).collect()
+        _ => (entry.node.items().iter())
+            .flat_map(Node::entries)
+            .flat_map(paths_under)
+            .collect(),
+    }
 }
 
 fn path_of(written: &Node) -> Result<PathBuf, Mistake> {
