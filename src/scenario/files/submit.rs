@@ -19,6 +19,9 @@ const OPTIONS: [(&str, &str); 7] = [
 /// Its options that take no value.
 const SWITCHES: &str = "--verbose -v --supervise --load-spark-defaults --silent -S";
 
+/// Its options that name a file of settings.
+const PROPERTY_FILES: &str = "--properties-file --extra-properties-file";
+
 /// Its other options, and those of `spark-shell` and `spark-sql`, which change nothing that the model reads.
 const IGNORED: &str = "--archives --class --deploy-mode --driver-class-path --driver-default-class-path \
     --driver-java-options --driver-library-path --exclude-packages --files --jars --keytab --name --packages --principal \
@@ -74,13 +77,18 @@ pub fn read(arguments: &str, line: &Place) -> Result<Command, Mistake> {
     let mut words = words.iter().map(String::as_str);
     let (mut command, mut by_option) = (Command::default(), Vec::new());
     while let Some(word) = words.next() {
-        if is_among(SWITCHES, word) {
+        // `spark-shell` hands a `-D` property to Scala.
+        if is_among(SWITCHES, word) || word.starts_with("-D") {
             continue;
         }
         if !word.starts_with('-') {
             let late = words.clone().find_map(setting_option);
-            // A variable that is no path, and that more follows, may hold options as well as the application.
-            if word.starts_with(['$', '%']) && !word.contains(['.', '/']) && words.len() > 0 {
+            // A variable that is no path may hold options, unless it is last or an option of the application follows it.
+            let may_hold_options = word.starts_with(['$', '%'])
+                && !word.contains(['.', '/'])
+                && (words.clone().next())
+                    .is_some_and(|next| !next.starts_with('-') || is_option(next));
+            if may_hold_options {
                 let note = format!(
                     "{} is not expanded, so any settings in it are missing",
                     quoted(word)
@@ -133,7 +141,7 @@ pub fn read(arguments: &str, line: &Place) -> Result<Command, Mistake> {
                 let property = (key.trim().to_owned(), value.to_owned(), place_of(key, line));
                 command.properties.push(property);
             }
-            ("--properties-file" | "--extra-properties-file", _) => {
+            _ if is_among(PROPERTY_FILES, option) => {
                 command
                     .notes
                     .push(format!("the command's {option} is not read"));
@@ -174,6 +182,12 @@ fn place_of(word: &str, line: &Place) -> Place {
 
 fn is_among(options: &str, word: &str) -> bool {
     options.split(' ').any(|option| option == word)
+}
+
+fn is_option(word: &str) -> bool {
+    let option = word.split('=').next().unwrap_or(word);
+    let others = ["-c", SWITCHES, PROPERTY_FILES, IGNORED];
+    setting_option(word).is_some() || others.iter().any(|options| is_among(options, option))
 }
 
 fn setting_options<'a>() -> impl Iterator<Item = &'a str> {

@@ -57,6 +57,8 @@ fn defaults_and_commands_give_the_same_settings_however_they_were_saved() {
             "$MORE_OPTIONS --driver-java-options --add-opens=a/b",
         ),
         COMMAND.replace("--verbose", "--conf spark.myapp.day=$DAY"),
+        COMMAND.replace("--verbose", "-Dscala.color"),
+        COMMAND.replace("job.py --day", "$JOB --mode full --conf job.conf --day"),
     ];
     for text in pasted.iter().map(String::as_str).chain([DEFAULTS, COMMAND]) {
         for saved in [
