@@ -137,12 +137,6 @@ impl Job<'_> {
         (named(left), named(right))
     }
 
-    /// The table or step of `customers.id`, and the rest of the name.
-    fn owner<'a>(&self, name: &'a str) -> Option<(Input, &'a str)> {
-        let (source, bare) = name.split_once('.')?;
-        Some((*self.inputs.get(&source.to_lowercase())?, bare))
-    }
-
     /// `None` if both sides have the column, or neither.
     fn only_side_with(&self, name: &str, input: Input, with: Input) -> Option<Side> {
         let has = |side| match self.owner(name) {

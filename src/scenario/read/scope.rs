@@ -89,6 +89,12 @@ impl Job<'_> {
         columns.find(|id| self.columns[id.0].name.eq_ignore_ascii_case(name))
     }
 
+    /// The table or step of `customers.id`, and the rest of the name.
+    pub(super) fn owner<'a>(&self, name: &'a str) -> Option<(Input, &'a str)> {
+        let (source, bare) = name.split_once('.')?;
+        Some((*self.inputs.get(&source.to_lowercase())?, bare))
+    }
+
     /// Whether rows of `source` reach `input`.
     pub(super) fn is_upstream(&self, source: Input, input: Input) -> bool {
         let (mut pending, mut seen) = (vec![input], HashSet::new());
@@ -133,10 +139,12 @@ impl Job<'_> {
     /// The column that a name means in the rows of `input`. `None` after a mistake, here or upstream.
     pub(super) fn column_in(&mut self, input: Input, name: Name) -> Option<ColumnId> {
         let scope = self.scope(input);
+        let is_declared = |(owner, bare)| self.named(&self.scope(owner), bare).is_some();
+        let is_name = can_be_a_name(name.text) || self.owner(name.text).is_some_and(is_declared);
         let id = match (self.named(&scope, name.text), name.text.split_once('.')) {
             (Some(id), _) => Some(id),
             _ if scope.is_broken => None,
-            _ if !can_be_a_name(name.text) => {
+            _ if !is_name => {
                 let message = format!("{} is not the name of one column", quoted(name.text));
                 let help = r#"name only the columns, as in ["day", "country"], and none for a non-equi join; if it is one, declare it"#;
                 self.mistakes.add(name.place, message, help);

@@ -233,3 +233,14 @@ fn a_condition_or_a_list_is_not_taken_for_an_undeclared_column() {
         one_mistake(attempt(REVENUE, &[set]), &["not the name of one column"]);
     }
 }
+
+#[test]
+fn a_declared_column_may_read_like_a_condition() {
+    let job = r#"
+        tables.a = { size = "1g", columns."Profit and Loss".distinct = 10 }
+        steps = [{ op = "sort", by = ["Profit and Loss", "a.Profit and Loss"] }, { op = "write" }]
+    "#;
+    let scenario = sound(attempt(job, &[]));
+    let names: Vec<_> = scenario.columns.iter().map(|it| &it.name).collect();
+    assert_eq!(names, ["Profit and Loss"]);
+}
