@@ -4,15 +4,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
-
 use shufflecast::cluster::offered_machines;
 use shufflecast::input::open_model;
 use shufflecast::model::Model;
 use shufflecast::notes::Problem;
 use shufflecast::predict::Options;
-
 use shufflecast::report::machines::{self, Offer};
-
 use shufflecast::values;
 
 use super::flags::{Output, typed};

@@ -10,7 +10,6 @@ use shufflecast::scenario::Override;
 use shufflecast::study::sweep::{Grid, Row, Sweep};
 
 use super::artifacts::SweepChart;
-
 use super::flags::{Changes, Format, Shared, warn_of_ignored};
 use super::{Error, Result, streams};
 

@@ -62,13 +62,11 @@ pub struct Effort {
 #[serde(deny_unknown_fields)]
 pub struct Causes {
     pub broadcast_near: f64,
-
     pub threshold_near: f64,
     pub skewed_from: f64,
     pub straggler_share: f64,
     pub limiting_task_share: f64,
     pub spilling_share: f64,
-
     pub tiny_task_s: f64,
     pub tiny_rounds: u64,
     pub last_round_share: f64,

@@ -1,8 +1,7 @@
 //! One job with its prediction and advice: what a report describes.
 
-use std::sync::Arc;
-
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::Serialize;
 

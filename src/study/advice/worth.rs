@@ -3,7 +3,6 @@
 use crate::model::advice::Rules;
 use crate::predict::{Failure, JoinMethod, Prediction};
 use crate::scenario::Budget;
-
 use crate::study::{Outcome, Saving, Verdict};
 
 /// Minutes and dollars count alike: the logarithm of how many times smaller runtime times cost becomes.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Measure, Profile, Section, SectionKind, compared};
-use crate::study::Run;
+use crate::study::{Run, worst_risk};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Baseline {
@@ -102,11 +102,8 @@ impl Section {
                 );
             }
         }
-        let risk = run
-            .prediction
-            .risks
-            .first()
-            .map_or("it fails in some trials", |risk| &risk.message);
+        let risk =
+            worst_risk(&run.prediction).map_or("it fails in some trials", |risk| &risk.message);
         section.failure =
             (now.at_risk && !before.at_risk).then(|| format!("The job is newly at risk: {risk}."));
         section

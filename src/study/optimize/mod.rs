@@ -27,7 +27,6 @@ use crate::model::advice::Rules;
 use crate::notes::Problem;
 use crate::predict::{Options, SingleNodeEstimate};
 use crate::scenario::Source;
-
 use choice::Choice;
 use explorer::Explorer;
 use space::Space;

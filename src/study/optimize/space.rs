@@ -8,7 +8,6 @@ use crate::notes::Problem;
 use crate::predict::Prediction;
 use crate::scenario::{Override, Scenario, Source};
 use crate::spark::{Settings, size_setting};
-
 use crate::study::search::{partitions_key, removed, resized};
 use crate::units::GIB;
 

@@ -14,9 +14,8 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::goal::{Figures, Goal};
-
 use super::choice::{Choice, Host, Partitions};
+use super::goal::{Figures, Goal};
 use super::space::Space;
 use super::trials::Trials;
 use crate::model::advice::Rules;
