@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::field::Grouping;
-use super::{Distribution, Field, Knowledge, ratio};
-use crate::scenario::{ColumnId, FilterRule};
+use super::{Distribution, Field, Knowledge, Shape, ratio};
+use crate::scenario::{ColumnId, ColumnType, FilterRule, Function};
 
 #[derive(Clone, Debug, Default)]
 pub struct Flow {
@@ -49,6 +49,28 @@ impl Flow {
             .map(|field| field.knowledge)
             .min()
             .unwrap_or(Knowledge::Stated)
+    }
+
+    /// The values that an aggregate function is given, as if they were a column.
+    pub fn argument_of(&self, function: &Function) -> Option<Field> {
+        let parts = || self.fields_of(&function.arguments);
+        let wider =
+            |widest: &Field, next: &Field| next.shape.row_bytes() > widest.shape.row_bytes();
+        let mut field = parts()
+            .reduce(|widest, next| if wider(widest, next) { next } else { widest })?
+            .clone();
+        if function.packs {
+            let total =
+                |width: fn(&Shape) -> f64| parts().map(|part| width(&part.shape)).sum::<f64>();
+            field.shape = Shape {
+                // A row within the row, with null bits of its own.
+                length: 8.0 + total(Shape::row_bytes),
+                ..Shape::fixed(ColumnType::Nested, total(|shape| shape.disk_bytes))
+            };
+        }
+        field.values = self.key(&function.arguments);
+        field.knowledge = self.knowledge(&function.arguments);
+        Some(field)
     }
 
     /// The grouping, if any, that left at most one row for each value of these columns together.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use super::distribution::{Class, Label, presence};
 use super::join_keys::JoinKeys;
 use super::{Distribution, Flow, Knowledge, ratio};
+use crate::model::Guesses;
 use crate::scenario::{ColumnId, Join, JoinKind};
 
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ struct Overlap {
 
 impl Joined {
     /// `how` is the join's kind after the optimiser, which may have made an outer join an inner one.
-    pub fn of(join: &Join, how: JoinKind, left: &Flow, right: &Flow) -> Self {
+    pub fn of(join: &Join, how: JoinKind, left: &Flow, right: &Flow, guess: &Guesses) -> Self {
         let (left_on, right_on): (Vec<ColumnId>, Vec<ColumnId>) = join.on.iter().copied().unzip();
         let JoinKeys {
             keys,
@@ -66,7 +67,13 @@ impl Joined {
                 label: overlap.label,
             });
         }
-        let mut output = Distribution::from_weights(output);
+        // That one set of keys lies within the other is only an assumption, so rows that it rules out are like any others.
+        let is_empty = rows < 1.0_f64.min(left.rows);
+        let mut output = if is_empty {
+            Distribution::clone(&keys[0])
+        } else {
+            Distribution::from_weights(output)
+        };
         let one_sided = matches!(how, JoinKind::Semi | JoinKind::Anti);
         output.unique = keys[0].unique && (keys[1].unique || one_sided);
         let output = Rc::new(output);
@@ -112,13 +119,16 @@ impl Joined {
             Some(fanout) => left.rows * fanout,
             None if how == JoinKind::Cross => left.rows * right.rows,
             None if join.on.is_empty() => left.rows,
+            None if how == JoinKind::Anti && is_empty => left.rows * guess.anti_share,
             None => rows,
         };
         let [left_key, right_key] = keys;
         Self {
             flow: Flow { rows, fields },
             keys: [left_key, right_key, output],
-            guessed: guessed && join.fanout.is_none() && how != JoinKind::Cross,
+            guessed: (guessed || how == JoinKind::Anti)
+                && join.fanout.is_none()
+                && how != JoinKind::Cross,
         }
     }
 }

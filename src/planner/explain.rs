@@ -99,11 +99,14 @@ impl Plan {
                 )
             }
             Operator::Cache { .. } => format!("InMemoryTableScan {step}"),
-            Operator::Filter { on } if node.step.is_none() => {
+            Operator::Filter {
+                on,
+                drops_nulls: true,
+            } => {
                 format!("Filter isnotnull({}): {rows}", names(on))
             }
-            Operator::Filter { on } if on.is_empty() => format!("Filter: {rows}"),
-            Operator::Filter { on } => format!("Filter [{}]: {rows}", names(on)),
+            Operator::Filter { on, .. } if on.is_empty() => format!("Filter: {rows}"),
+            Operator::Filter { on, .. } => format!("Filter [{}]: {rows}", names(on)),
             Operator::Project { .. } => "Project".to_owned(),
             Operator::Udf {
                 kind: UdfKind::Python,

@@ -183,8 +183,10 @@ pub struct Aggregate {
 #[derive(Clone, Debug)]
 pub struct Function {
     pub kind: FunctionKind,
-    /// `None` for `count(*)`.
-    pub argument: Option<ColumnId>,
+    /// The columns that its values are made of; none for `count(*)`.
+    pub arguments: Vec<ColumnId>,
+    /// Whether a value holds them all, as a struct does. Otherwise it is like the widest of them.
+    pub packs: bool,
     /// Named by `AS name`, else by the function's text.
     pub result: ColumnId,
 }
@@ -198,8 +200,10 @@ pub enum FunctionKind {
     /// `min`, `max`, `first`, `last`, `any_value`: keeps one value of its argument.
     Pick,
     CountDistinct,
-    /// `approx_count_distinct`, `approx_percentile`: a sketch of fixed size.
+    /// `approx_count_distinct`: a sketch of fixed size.
     Sketch,
+    /// `approx_percentile`: an object that keeps a bounded sample of the values.
+    Quantiles,
     CollectList,
     CollectSet,
     /// `percentile`, `median`.

@@ -147,7 +147,7 @@ impl Work {
                         .by
                         .iter()
                         .copied()
-                        .chain(function.argument)
+                        .chain(function.arguments.iter().copied())
                         .collect();
                     match function.kind {
                         FunctionKind::CountDistinct => {
@@ -212,7 +212,12 @@ impl Work {
             }
             _ => 0.0,
         };
-        self.cpu_s += work_ns * NS + step.map_or(0.0, |step| input.rows * step.cpu_per_row_s);
+        let own_s = step.map_or(0.0, |step| input.rows * step.cpu_per_row_s);
+        match node.op(scenario) {
+            Some(Op::Udf { kind, .. }) if *kind != UdfKind::Jvm => self.serial_s += own_s,
+            _ => self.cpu_s += own_s,
+        }
+        self.cpu_s += work_ns * NS;
         self.wait_s += step.map_or(0.0, |step| input.rows * step.wait_per_row_s);
     }
 

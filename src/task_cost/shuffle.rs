@@ -19,14 +19,19 @@ impl Costs<'_> {
         partitions <= self.conf.bypass_merge_threshold as usize
     }
 
-    /// A row's size in a shuffle or spill file, under the codec in force.
-    pub fn compressed(&self, flow: &Flow, order: RowOrder<'_>, block_rows: f64) -> Compressed {
-        if !self.conf.shuffle_compress {
-            return Compressed {
-                row_bytes: flow.row_bytes() + 4.0,
-                key_bytes: 0.0,
-            };
+    /// A row's size in a shuffle file.
+    pub fn shuffled(&self, flow: &Flow, order: RowOrder<'_>, block_rows: f64) -> Compressed {
+        if self.conf.shuffle_compress {
+            return self.compressed(flow, order, block_rows);
         }
+        Compressed {
+            row_bytes: flow.row_bytes() + 4.0,
+            key_bytes: 0.0,
+        }
+    }
+
+    /// A row's size under the codec in force, as in a spill file or on its way to the driver.
+    pub fn compressed(&self, flow: &Flow, order: RowOrder<'_>, block_rows: f64) -> Compressed {
         let Compressed {
             row_bytes,
             key_bytes,

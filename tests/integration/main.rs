@@ -14,6 +14,7 @@ mod jobs;
 mod language;
 mod logs;
 mod observed;
+mod optimiser;
 mod real_runs;
 #[path = "../common/recorded.rs"]
 mod recorded;

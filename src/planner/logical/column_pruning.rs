@@ -30,7 +30,7 @@ pub(super) fn prune(scenario: &Scenario, node: &mut Node, wanted: &[ColumnId]) {
                     aggregate
                         .functions
                         .iter()
-                        .filter_map(|function| function.argument),
+                        .flat_map(|function| function.arguments.clone()),
                 ),
             );
         }

@@ -1,6 +1,6 @@
 //! Moves a filter down to the input that owns its columns. Mirrors `PushDownPredicates` and `EliminateOuterJoin`.
 
-use super::{Kind, Node};
+use super::{Implied, Kind, Node};
 use crate::scenario::{ColumnId, FilterRule, Join, JoinKind, Op, Scenario};
 
 /// `node`, filtered. `step` is `None` for a filter that the optimiser inferred.
@@ -27,7 +27,7 @@ pub(super) fn push_down(
             }
             None
         }
-        (Kind::Join { how, .. }, Some(Op::Join(join))) => {
+        (Kind::Join { how, implied, .. }, Some(Op::Join(join))) => {
             let side = node.inputs.iter().position(|input| owns(&input.columns));
             // A test on the optional side rejects the nulls that pad it.
             let before = *how;
@@ -40,6 +40,9 @@ pub(super) fn push_down(
             if *how != before {
                 node.inputs =
                     drop_null_keys(scenario, join, *how, std::mem::take(&mut node.inputs));
+            }
+            if let (Some(side), FilterRule::Keep(_), []) = (side, rule, uses) {
+                implied.extend(implication(join, *how, side, rule, on));
             }
             side
         }
@@ -90,6 +93,32 @@ pub(super) fn push_down(
     }
 }
 
+/// Whether the left and the right side lose their rows that find no match.
+fn drops_unmatched(how: JoinKind) -> [bool; 2] {
+    [
+        matches!(how, JoinKind::Inner | JoinKind::Right | JoinKind::Semi),
+        !matches!(how, JoinKind::Right | JoinKind::Full),
+    ]
+}
+
+/// A filter on `side` that tests only join keys holds for the other side too, if its unmatched rows are dropped.
+fn implication(
+    join: &Join,
+    how: JoinKind,
+    side: usize,
+    rule: FilterRule,
+    on: &[ColumnId],
+) -> Option<Implied> {
+    let pairs = || join.on.iter().map(|&(left, right)| [left, right]);
+    let twin = |id: &ColumnId| Some(pairs().find(|pair| pair[side] == *id)?[1 - side]);
+    let on = on.iter().map(twin).collect::<Option<_>>()?;
+    drops_unmatched(how)[1 - side].then_some(Implied {
+        side: 1 - side,
+        rule,
+        on,
+    })
+}
+
 /// A side whose unmatched rows are dropped sheds its null keys first. Mirrors `InferFiltersFromConstraints`.
 pub(super) fn drop_null_keys(
     scenario: &Scenario,
@@ -97,10 +126,7 @@ pub(super) fn drop_null_keys(
     how: JoinKind,
     sides: Vec<Node>,
 ) -> Vec<Node> {
-    let drops = [
-        matches!(how, JoinKind::Inner | JoinKind::Right | JoinKind::Semi),
-        !matches!(how, JoinKind::Right | JoinKind::Full),
-    ];
+    let drops = drops_unmatched(how);
     let shed = |(side, input): (usize, Node)| {
         join.on
             .iter()

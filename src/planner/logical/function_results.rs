@@ -18,7 +18,7 @@ pub(super) fn result_field(
         Shape::fixed(ColumnType::Long, (group_rows.log2() / 8.0).max(0.125)),
         group_rows,
     );
-    let Some(argument) = function.argument.and_then(|id| input.field(id)) else {
+    let Some(argument) = input.argument_of(function) else {
         return counter;
     };
     let blob = |length: f64, disk_bytes: f64| {
@@ -54,6 +54,7 @@ pub(super) fn result_field(
         FunctionKind::Sum
         | FunctionKind::Average
         | FunctionKind::Percentile
+        | FunctionKind::Quantiles
         | FunctionKind::Sketch => number(ColumnType::Double),
         FunctionKind::Pick => Field {
             id: function.result,

@@ -4,6 +4,7 @@
 mod column_pruning;
 mod filter_pushdown;
 mod function_results;
+mod repartitions;
 mod sizing;
 mod sorts;
 mod tree;
@@ -48,12 +49,21 @@ pub enum Kind {
     Join {
         how: JoinKind,
         keys: Vec<Rc<Distribution>>,
+        implied: Vec<Implied>,
     },
     Distinct {
         by: Vec<ColumnId>,
     },
     /// Any other step, as it was written.
     Step,
+}
+
+/// A filter on one side's join keys, as it holds for the other side. It changes no row of the result.
+#[derive(Clone, Debug)]
+pub struct Implied {
+    side: usize,
+    rule: FilterRule,
+    on: Vec<ColumnId>,
 }
 
 impl Job {

@@ -3,8 +3,9 @@
 
 use std::rc::Rc;
 
+use super::filter_pushdown::push_down;
 use super::function_results::result_field;
-use super::{Kind, Node};
+use super::{Implied, Kind, Node};
 use crate::data::{Field, Flow, Joined, Knowledge, Layout, ratio};
 use crate::limits;
 use crate::notes::{Assumption, Problem, Weight};
@@ -37,8 +38,25 @@ impl<'a> Sizing<'a> {
 
     pub fn size_action(&mut self, action: &mut Node) -> Result<(), Problem> {
         self.size(action)?;
+        let said = self.assumptions.len();
+        self.apply_implied(action)?;
+        self.assumptions.truncate(said);
         self.filled.append(&mut self.filling);
         Ok(())
+    }
+
+    /// Only once a join is sized: as independent filters on its two sides, the same test would count twice.
+    fn apply_implied(&mut self, node: &mut Node) -> Result<(), Problem> {
+        if let Kind::Join { implied, .. } = &mut node.kind {
+            for Implied { side, rule, on } in std::mem::take(implied) {
+                let mut input = push_down(self.scenario, node.inputs.remove(side), None, rule, &on);
+                self.size(&mut input)?;
+                node.inputs.insert(side, input);
+            }
+        }
+        node.inputs
+            .iter_mut()
+            .try_for_each(|input| self.apply_implied(input))
     }
 
     fn size(&mut self, node: &mut Node) -> Result<(), Problem> {
@@ -126,9 +144,15 @@ impl<'a> Sizing<'a> {
             (Kind::Distinct { by }, Some((_, step, Op::Distinct { groups, .. }))) => {
                 self.grouped(step, &input, by, *groups)
             }
-            (Kind::Join { how, keys }, Some((_, step, Op::Join(join)))) => {
+            (Kind::Join { how, keys, .. }, Some((_, step, Op::Join(join)))) => {
                 let right = &node.inputs[1];
-                let joined = Joined::of(join, *how, &input, &right.flow);
+                let joined = Joined::of(
+                    join,
+                    *how,
+                    &input,
+                    &right.flow,
+                    &scenario.model.constants.guess,
+                );
                 let (left_on, right_on): (Vec<ColumnId>, Vec<ColumnId>) =
                     join.on.iter().copied().unzip();
                 if joined.guessed {
@@ -138,7 +162,11 @@ impl<'a> Sizing<'a> {
                         units::figure(ratio(joined.flow.rows, input.rows))
                     );
                     self.assumptions.push(Assumption::new(
-                        Weight::Notable,
+                        if *how == JoinKind::Anti {
+                            Weight::Major
+                        } else {
+                            Weight::Notable
+                        },
                         format!("steps.{}.fanout", step.name),
                         message,
                     ));
@@ -167,10 +195,17 @@ impl<'a> Sizing<'a> {
                 _,
                 Some((
                     _,
-                    _,
+                    step,
                     Op::Select { adds, .. } | Op::Udf { adds, .. } | Op::Window { adds, .. },
                 )),
-            ) => self.adding(same(), adds),
+            ) => {
+                if !adds.columns.is_empty()
+                    && !adds.columns.iter().any(|id| node.columns.contains(id))
+                {
+                    self.note_unread(step);
+                }
+                self.adding(same(), adds)
+            }
             (_, Some((_, _, Op::Explode { factor }))) => same().repeated(*factor),
             (_, Some((_, step, Op::Aggregate(aggregate)))) => {
                 let mut flow = self
@@ -213,6 +248,21 @@ impl<'a> Sizing<'a> {
         };
         let estimate_bytes = input_bytes * flow.nominal_bytes() / input.nominal_bytes();
         (flow, estimate_bytes)
+    }
+
+    /// A step that was written down more likely has a reader that was not.
+    fn note_unread(&mut self, step: &Step) {
+        if !matches!(step.op, Op::Select { .. }) {
+            let message = format!(
+                "{} runs, though no later step reads what it adds and Spark would then skip it",
+                step.name
+            );
+            self.assumptions.push(Assumption::new(
+                Weight::Major,
+                format!("steps.{}.enabled", step.name),
+                message,
+            ));
+        }
     }
 
     fn adding(&self, mut flow: Flow, adds: &Adds) -> Flow {

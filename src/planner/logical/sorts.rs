@@ -9,10 +9,12 @@ pub(super) fn ignores_order(scenario: &Scenario, op: &Op) -> bool {
     let is_order_blind = |function: &Function| match function.kind {
         FunctionKind::Count | FunctionKind::CountDistinct => true,
         // Floating-point sums round differently in another order.
-        FunctionKind::Sum | FunctionKind::Average => !matches!(
-            function.argument.and_then(|id| scenario.column(id).kind),
-            Some(ColumnType::Float | ColumnType::Double)
-        ),
+        FunctionKind::Sum | FunctionKind::Average => !(function.arguments.iter()).any(|&id| {
+            matches!(
+                scenario.column(id).kind,
+                Some(ColumnType::Float | ColumnType::Double)
+            )
+        }),
         _ => false,
     };
     match op {

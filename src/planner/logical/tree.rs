@@ -1,7 +1,7 @@
 //! Steps to a tree that has every column, with each filter already as low as it can go.
 
 use super::filter_pushdown::{drop_null_keys, push_down};
-use super::{Kind, Node, sorts};
+use super::{Kind, Node, repartitions, sorts};
 use crate::data::Layout;
 use crate::notes::Problem;
 use crate::scenario::{Adds, ColumnId, Input, JoinKind, Op, Scenario};
@@ -58,7 +58,7 @@ impl<'a> Trees<'a> {
                 "give that step a table as its input",
             ));
         };
-        let mut input = self.of_input(input)?;
+        let mut input = repartitions::collapsed(scenario, &step.op, self.of_input(input)?);
         if sorts::ignores_order(scenario, &step.op) {
             input = sorts::unsorted(scenario, input);
         }
@@ -90,6 +90,7 @@ impl<'a> Trees<'a> {
                     Kind::Join {
                         how: join.how,
                         keys: Vec::new(),
+                        implied: Vec::new(),
                     },
                     drop_null_keys(scenario, join, join.how, sides.into()),
                     columns,

@@ -12,8 +12,8 @@ struct Grouping<'a> {
     step: usize,
     by: &'a [ColumnId],
     groups: Option<f64>,
-    /// The columns that it collects, where a repeated value is kept once.
-    sets: Option<Vec<ColumnId>>,
+    /// The values that it collects, where a repeated one is kept once.
+    sets: Option<Rc<Distribution>>,
     functions: usize,
     method: AggregateMethod,
     /// The columns beside the keys that a partial result holds.
@@ -39,8 +39,14 @@ impl Planner<'_> {
                 .collect()
         };
         let (early_state, state) = (state(false), state(true));
-        let mut counted = arguments(aggregate, &[FunctionKind::CountDistinct]);
-        counted.retain(|id| !aggregate.by.contains(id));
+        let mut counted: Vec<Vec<ColumnId>> = of_kinds(aggregate, &[FunctionKind::CountDistinct])
+            .map(|function| function.arguments.clone())
+            .collect();
+        for columns in &mut counted {
+            columns.retain(|id| !aggregate.by.contains(id));
+            columns.sort();
+        }
+        counted.retain(|columns| !columns.is_empty());
         counted.sort();
         counted.dedup();
         let is_direct = counted.is_empty() && aggregate.salt <= 1;
@@ -60,7 +66,7 @@ impl Planner<'_> {
             step,
             by: &aggregate.by,
             groups: aggregate.groups,
-            sets: repeats_merge.then_some(collected),
+            sets: repeats_merge.then(|| self.kept_values(aggregate, source.key(&collected))),
             functions: aggregate.functions.len(),
             method,
             state,
@@ -70,22 +76,33 @@ impl Planner<'_> {
         self.grouping(input, grouping)
     }
 
+    /// With the samples that an approximate percentile keeps beside these.
+    fn kept_values(&self, aggregate: &Aggregate, collected: Rc<Distribution>) -> Rc<Distribution> {
+        let samples = self.scenario.model.constants.guess.quantile_samples;
+        match of_kinds(aggregate, &[FunctionKind::Quantiles]).next() {
+            Some(_) if collected.keys() < samples => Rc::new(Distribution::uniform(samples)),
+            _ => collected,
+        }
+    }
+
     /// A first grouping by more than the keys: by the columns whose distinct values are counted, or else by a salt.
     fn finer_grouping(
         &mut self,
         step: usize,
         aggregate: &Aggregate,
-        mut extra: Vec<ColumnId>,
+        counted: Vec<Vec<ColumnId>>,
         state: Vec<Field>,
         mut input: Physical,
     ) -> Physical {
         let source = Rc::clone(&input.flow);
         let with = |extra: &[ColumnId]| [&aggregate.by[..], extra].concat();
-        let mut groups = None;
-        if extra.len() > 1 {
-            let pairs = |&id| source.key(&with(&[id])).distinct(source.rows);
-            groups = Some(extra.iter().map(pairs).sum());
-            let copies = extra.len() + usize::from(!state.is_empty());
+        let (mut extra, mut groups) = (counted.concat(), None);
+        extra.sort();
+        extra.dedup();
+        if counted.len() > 1 {
+            let pairs = |columns: &Vec<ColumnId>| source.key(&with(columns)).distinct(source.rows);
+            groups = Some(counted.iter().map(pairs).sum());
+            let copies = counted.len() + usize::from(!state.is_empty());
             let expanded = Flow::clone(&source).repeated(copies as f64);
             input = self.node(
                 Operator::Explode,
@@ -141,7 +158,7 @@ impl Planner<'_> {
 
     /// What a function shuffles for a group, or for an object aggregate, for each row of it.
     fn state_field(&self, node: &Node, source: &Flow, function: &Function) -> Option<Field> {
-        let argument = function.argument.and_then(|id| source.field(id));
+        let argument = source.argument_of(function);
         let result = || {
             let counter = || {
                 Field::made(
@@ -157,12 +174,13 @@ impl Planner<'_> {
                 .unwrap_or_else(counter)
         };
         Some(match function.kind {
-            FunctionKind::CollectList | FunctionKind::CollectSet | FunctionKind::Percentile => {
-                Field {
-                    id: function.result,
-                    ..argument?.clone()
-                }
-            }
+            FunctionKind::CollectList
+            | FunctionKind::CollectSet
+            | FunctionKind::Percentile
+            | FunctionKind::Quantiles => Field {
+                id: function.result,
+                ..argument?
+            },
             FunctionKind::Average => Field {
                 shape: Shape {
                     columns: 2.0,
@@ -266,7 +284,7 @@ impl Planner<'_> {
             mut is_entry,
         } = grouping;
         let distribution = input.flow.grouping_key(by, groups);
-        let elements = sets.map(|columns| Rc::new(distribution.product(&input.flow.key(&columns))));
+        let elements = sets.map(|values| Rc::new(distribution.product(&values)));
         let operator = |partial| {
             Operator::Aggregate(Aggregation {
                 by: by.to_vec(),
@@ -318,25 +336,29 @@ impl Planner<'_> {
 
 /// Objects where a function keeps its values, a sort where a buffer has no fixed width, and otherwise a hash map.
 fn method(aggregate: &Aggregate, input: &Flow) -> AggregateMethod {
-    use FunctionKind::{CollectList, CollectSet, Percentile, Pick};
-    let keeps_values =
-        |function: &Function| matches!(function.kind, CollectList | CollectSet | Percentile);
-    let picked = arguments(aggregate, &[Pick]);
-    if aggregate.functions.iter().any(keeps_values) {
-        AggregateMethod::Object
-    } else if input
-        .fields_of(&picked)
-        .any(|field| field.shape.is_variable())
+    use FunctionKind::{CollectList, CollectSet, Percentile, Pick, Quantiles};
+    let mut picked =
+        of_kinds(aggregate, &[Pick]).filter_map(|function| input.argument_of(function));
+    if of_kinds(aggregate, &[CollectList, CollectSet, Percentile, Quantiles])
+        .next()
+        .is_some()
     {
+        AggregateMethod::Object
+    } else if picked.any(|field| field.shape.is_variable()) {
         AggregateMethod::Sort
     } else {
         AggregateMethod::Hash
     }
 }
 
+fn of_kinds<'a>(
+    aggregate: &'a Aggregate,
+    kinds: &'a [FunctionKind],
+) -> impl Iterator<Item = &'a Function> {
+    (aggregate.functions.iter()).filter(|function| kinds.contains(&function.kind))
+}
+
 fn arguments(aggregate: &Aggregate, kinds: &[FunctionKind]) -> Vec<ColumnId> {
-    (aggregate.functions.iter())
-        .filter(|function| kinds.contains(&function.kind))
-        .filter_map(|function| function.argument)
-        .collect()
+    let columns = of_kinds(aggregate, kinds).flat_map(|function| &function.arguments);
+    columns.copied().collect()
 }

@@ -54,7 +54,7 @@ impl<'a> Planner<'a> {
                 flow,
             ),
             (Kind::Filter { rule, on }, _) => self.filter(node, inputs.remove(0), *rule, on),
-            (Kind::Join { how, keys }, Some(step)) => self.join(node, step, *how, keys, inputs),
+            (Kind::Join { how, keys, .. }, Some(step)) => self.join(node, step, *how, keys, inputs),
             (Kind::Distinct { by }, Some(step)) => self.distinct(node, step, by, inputs.remove(0)),
             (_, Some(step)) => self.step(node, step, inputs),
             (_, None) => inputs.remove(0),
@@ -181,7 +181,10 @@ impl<'a> Planner<'a> {
         }
         let filter = self
             .node(
-                Operator::Filter { on: on.to_vec() },
+                Operator::Filter {
+                    on: on.to_vec(),
+                    drops_nulls: rule == FilterRule::DropNulls,
+                },
                 node.step,
                 vec![input],
                 Rc::clone(&node.flow),

@@ -34,6 +34,7 @@ pub enum Operator {
     },
     Filter {
         on: Vec<ColumnId>,
+        drops_nulls: bool,
     },
     Project {
         values: usize,

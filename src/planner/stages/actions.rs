@@ -33,11 +33,12 @@ impl Builder<'_> {
 
         let directories = self.directories_by_task(pipeline, input, &write.partition_by);
         let busy = pipeline.total(|task| f64::from(task.rows > 0.0));
+        let all = pipeline.task_count();
         let writers = busy.min(f64::from(cluster.slots()));
         for (task, held) in pipeline.tasks.iter_mut().zip(directories) {
             // Under one row is a chance of one. An empty result still leaves a file.
             let held = if busy == 0.0 {
-                1.0 / f64::from(task.count)
+                1.0 / all
             } else {
                 held.max(task.rows.min(1.0))
             };

@@ -36,7 +36,7 @@ impl Builder<'_> {
         let growth = ratio(node.flow.rows, input.rows);
         self.enter(pipeline, node);
         match &node.operator {
-            Operator::Filter { on } => {
+            Operator::Filter { on, .. } => {
                 pipeline.charge(self.costs.filter_row_s(input, on));
                 pipeline.scale_rows(growth);
                 if node.step.is_some() {

@@ -171,7 +171,7 @@ impl Builder<'_> {
             }
             _ => RowOrder::Mixed,
         };
-        let compressed = self.costs.compressed(&node.flow, order, block_rows);
+        let compressed = self.costs.shuffled(&node.flow, order, block_rows);
         let fit = node
             .step
             .and_then(|step| self.scenario.steps[step].fit.shuffle)

@@ -32,6 +32,13 @@ impl Job<'_> {
         };
         reader.flag("pinned");
         let fanout = reader.number("fanout");
+        if matches!(how, JoinKind::Semi | JoinKind::Anti) && fanout > Some(1.0) {
+            reader.refuse(
+                "fanout",
+                "a semi or anti join cannot add rows",
+                "give the share of the rows that it keeps, up to 1",
+            );
+        }
         let salt = reader.whole("salt").unwrap_or(1);
         let salt_all_keys = reader.choice("salt_keys") == Some("all");
         let (with, input) = (self.with(reader)?, input?);

@@ -1,6 +1,7 @@
 //! The tree to a [`Scenario`]. Every reader reports its mistakes and carries on with a stand-in, so that one pass finds
 //! them all.
 
+mod call;
 mod cluster;
 mod column;
 mod function;
@@ -13,7 +14,7 @@ mod steps;
 mod table;
 mod union;
 
-pub(crate) use function::is_aggregate_function;
+pub(crate) use call::is_aggregate_function;
 pub use sections::observed_in;
 
 use std::collections::HashMap;

@@ -143,7 +143,7 @@ fn spark_keys_may_be_dotted_quoted_or_nested() {
 
 #[test]
 fn functions_are_read_as_sql_writes_them() {
-    let functions = "['count(*)', 'COUNT(DISTINCT page)', 'sum(price * cast(units as double)) AS total', 'percentile(price, 0.5)', 'count(distinct(page)), collect_set(\"tag\")', 'count(\"*\")']";
+    let functions = "['count(*)', 'COUNT(DISTINCT page)', 'sum(case when paid then price * cast(units as double) end) AS total', 'percentile(price, 0.5)', 'count(distinct(page)), collect_set(\"tag\")', 'count(\"*\")']";
     let scenario = sound(with_steps(&format!(
         "{{ op = 'aggregate', input = 'a', functions = {functions} }}"
     )));
@@ -154,19 +154,24 @@ fn functions_are_read_as_sql_writes_them() {
     let read: Vec<_> = aggregate
         .functions
         .iter()
-        .map(|it| (it.kind, it.argument.map(name)))
+        .map(|it| {
+            (
+                it.kind,
+                it.arguments.iter().map(|&id| name(id)).collect::<Vec<_>>(),
+            )
+        })
         .collect();
     use FunctionKind::*;
     assert_eq!(
         read,
         [
-            (Count, None),
-            (CountDistinct, Some("page")),
-            (Sum, Some("price")),
-            (Percentile, Some("price")),
-            (CountDistinct, Some("page")),
-            (CollectSet, Some("tag")),
-            (Count, None)
+            (Count, vec![]),
+            (CountDistinct, vec!["page"]),
+            (Sum, vec!["price", "units"]),
+            (Percentile, vec!["price"]),
+            (CountDistinct, vec!["page"]),
+            (CollectSet, vec!["tag"]),
+            (Count, vec![])
         ]
     );
     assert_eq!(name(aggregate.functions[2].result), "total");
@@ -176,7 +181,7 @@ fn functions_are_read_as_sql_writes_them() {
             .iter()
             .map(|&id| name(id))
             .collect::<Vec<_>>(),
-        ["units"]
+        ["paid"]
     );
 }
 

@@ -148,7 +148,9 @@ impl Translator<'_> {
         step.set("how", if is_cross { "cross" } else { how })
             .put("uses", uses);
         if !is_cross {
-            step.set("fanout", Value::number(fanout));
+            // Tasks that ran twice count their rows twice.
+            let most = if is_one_sided { 1.0 } else { f64::INFINITY };
+            step.set("fanout", Value::number(fanout.min(most)));
         }
         (step.join, step.opaque) = (Some((method, build)), text::is_opaque(condition));
         (relation.columns, relation.streams) = (columns, true);

@@ -77,9 +77,8 @@ impl Builder<'_> {
                 .max(aggregation.distribution.null_share());
         let (mut need, mut row_bytes) = (0.0, 0.0);
         for function in &aggregate.functions {
-            let Some(field) = input
-                .field(function.result)
-                .or(function.argument.and_then(|id| input.field(id)))
+            let Some(field) =
+                (input.field(function.result).cloned()).or_else(|| input.argument_of(function))
             else {
                 continue;
             };

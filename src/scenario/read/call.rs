@@ -1,0 +1,183 @@
+//! The aggregate calls in a piece of SQL: `sum(price * quantity) AS total`, `round(sum(paid) / count(distinct id), 2)`.
+
+use crate::scenario::FunctionKind;
+use crate::scenario::kind::choose;
+use crate::spelling::suggestion;
+use crate::values::{ValueError, quoted};
+
+#[rustfmt::skip]
+const FUNCTIONS: [(&str, FunctionKind); 10] = [
+    ("sum|try_sum|bit_and|bit_or|bit_xor", FunctionKind::Sum),
+    ("count|count_if", FunctionKind::Count),
+    ("avg|mean|try_avg|stddev|std|stddev_samp|stddev_pop|variance|var_samp|var_pop|corr|covar_pop|covar_samp|skewness|kurtosis", FunctionKind::Average),
+    ("min|max|first|last|first_value|last_value|any_value|min_by|max_by|bool_and|bool_or|any|every|some", FunctionKind::Pick),
+    ("count_distinct|sum_distinct", FunctionKind::CountDistinct),
+    ("approx_count_distinct|hll_sketch_agg", FunctionKind::Sketch),
+    ("approx_percentile|percentile_approx", FunctionKind::Quantiles),
+    ("collect_list|array_agg|listagg|string_agg", FunctionKind::CollectList),
+    ("collect_set", FunctionKind::CollectSet),
+    ("percentile|median|mode", FunctionKind::Percentile),
+];
+
+pub(crate) fn is_aggregate_function(name: &str) -> bool {
+    FUNCTIONS
+        .iter()
+        .any(|(names, _)| names.split('|').any(|known| known == name))
+}
+
+/// Words of an expression that name no column.
+const SQL_WORDS: &str = "as|distinct|case|when|then|else|end|and|or|not|is|null|in|like|between|true|false|ignore|nulls";
+
+/// Functions whose value holds all of their arguments.
+const PACKING: &str = "struct|named_struct|array|map";
+
+pub(super) struct Call<'a> {
+    pub kind: FunctionKind,
+    /// The columns that its values are made of, and whether a value holds them all.
+    pub arguments: Vec<&'a str>,
+    pub packs: bool,
+    /// The columns that it only tests.
+    pub tested: Vec<&'a str>,
+    pub result: &'a str,
+}
+
+/// The first call stands for the whole expression, and takes its name.
+pub(super) fn calls(text: &str) -> Result<Vec<Call<'_>>, ValueError> {
+    let unreadable = || {
+        ValueError::new(
+            format!("{} is not a function call", quoted(text)),
+            r#"write it like "sum(amount)", "count(*)" or "max(price) AS top_price""#,
+        )
+    };
+    let (mut calls, mut outside, mut rest) = (Vec::new(), Vec::new(), text);
+    while let Some((word, tail)) = next_word(rest) {
+        let kind = FUNCTIONS
+            .iter()
+            .find(|(names, _)| choose(word, &[names]).is_some());
+        match kind {
+            Some(&(_, kind)) if word == text => return Ok(vec![call(kind, "", text)?]),
+            Some(&(_, kind)) if tail.starts_with('(') => {
+                let (inside, after) = parenthesised(tail).ok_or_else(unreadable)?;
+                calls.push(call(kind, inside, &rest[..rest.len() - after.len()])?);
+                rest = after.trim_start();
+            }
+            _ => {
+                outside.push(word);
+                rest = tail;
+            }
+        }
+    }
+    let Some(first) = calls.first_mut() else {
+        let name = text.split('(').next().unwrap_or(text).trim();
+        let known = FUNCTIONS.iter().flat_map(|(names, _)| names.split('|'));
+        return Err(ValueError::new(
+            format!("there is no aggregate function {}", quoted(name)),
+            suggestion(name, known, "pick one that does similar work"),
+        ));
+    };
+    first.result = match outside[..] {
+        _ if outside.iter().any(|word| is_any(word, "over|filter")) => return Err(unreadable()),
+        [.., word, name] if is_any(word, "as") && is_name(name) => name.trim_matches('`'),
+        [name] | [.., ")", name] if is_name(name) && text.ends_with(name) => name.trim_matches('`'),
+        _ => text,
+    };
+    Ok(calls)
+}
+
+fn call<'a>(kind: FunctionKind, inside: &'a str, text: &'a str) -> Result<Call<'a>, ValueError> {
+    let words: Vec<&str> = std::iter::successors(next_word(inside), |word| next_word(word.1))
+        .map(|word| word.0)
+        .collect();
+    let is_distinct = words.len() > 1 && is_any(words[0], "distinct");
+    let kind = match kind {
+        FunctionKind::CollectList | FunctionKind::CollectSet if is_distinct => {
+            FunctionKind::CollectSet
+        }
+        _ if is_distinct && kind != FunctionKind::Pick => FunctionKind::CountDistinct,
+        _ => kind,
+    };
+    let packing = |word: &[&str]| is_any(word[0], PACKING) && word[1] == "(";
+    if words.windows(3).any(|word| packing(word) && word[2] == "*") {
+        return Err(ValueError::new(
+            format!("the columns of {} are not known", quoted(text)),
+            "name them, or keep one row of each key with `op = \"distinct\"` and `by`",
+        ));
+    }
+    let (mut arguments, tested) = column_names(&words);
+    // PySpark takes a column's name as a string: `sum("amount")`.
+    if let (true, Some(first)) = (arguments.is_empty() && tested.is_empty(), words.first()) {
+        let name = first.trim_matches(['"', '\'']);
+        arguments.extend((name != *first && name != "*").then_some(name));
+    }
+    Ok(Call {
+        kind,
+        arguments,
+        packs: words.windows(2).any(packing),
+        tested,
+        result: text,
+    })
+}
+
+fn is_name(word: &str) -> bool {
+    word.starts_with(|letter: char| letter.is_alphabetic() || "_`".contains(letter))
+}
+
+fn is_any(word: &str, words: &str) -> bool {
+    words.split('|').any(|it| it.eq_ignore_ascii_case(word))
+}
+
+/// A name, a number, a quoted text or one sign, and what follows it.
+fn next_word(text: &str) -> Option<(&str, &str)> {
+    let is_name_letter = |letter: char| letter.is_alphanumeric() || letter == '_' || letter == '.';
+    let text = text.trim_start();
+    let length = match text.chars().next()? {
+        quote @ ('\'' | '"' | '`') => text[1..].find(quote).map_or(text.len(), |end| end + 2),
+        first if is_name_letter(first) => text
+            .find(|letter| !is_name_letter(letter))
+            .unwrap_or(text.len()),
+        first => first.len_utf8(),
+    };
+    let (word, rest) = text.split_at(length);
+    Some((word, rest.trim_start()))
+}
+
+/// Of text that starts with a parenthesis: what it encloses, and what comes after.
+fn parenthesised(text: &str) -> Option<(&str, &str)> {
+    let (mut depth, mut rest) = (0, text);
+    loop {
+        let (word, tail) = next_word(rest)?;
+        depth += i32::from(word == "(") - i32::from(word == ")");
+        if depth == 0 {
+            return Some((&text[1..text.len() - rest.len()], &rest[1..]));
+        }
+        rest = tail;
+    }
+}
+
+/// The words that are not SQL's own, functions, types, numbers or strings: those in values, then those in the
+/// condition of a `when` or an `if`.
+fn column_names<'a>(words: &[&'a str]) -> (Vec<&'a str>, Vec<&'a str>) {
+    let (mut values, mut tested) = (Vec::new(), Vec::new());
+    // The word that ends the condition at hand, and the depth of parentheses at which it does.
+    let (mut condition, mut depth) = (None, 0);
+    for (index, &word) in words.iter().enumerate() {
+        depth += i32::from(word == "(") - i32::from(word == ")");
+        let is_call = words.get(index + 1) == Some(&"(");
+        let is_type = index > 0 && is_any(words[index - 1], "as");
+        condition = match condition {
+            Some((end, at)) if is_any(word, end) && depth == at => None,
+            None if is_any(word, "when|case") => Some(("then", depth)),
+            None if is_any(word, "if|iff") && is_call => Some((",", depth + 1)),
+            condition => condition,
+        };
+        if is_name(word) && !is_call && !is_type && !is_any(word, SQL_WORDS) {
+            if condition.is_some() {
+                &mut tested
+            } else {
+                &mut values
+            }
+            .push(word);
+        }
+    }
+    (values, tested)
+}

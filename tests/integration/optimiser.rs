@@ -1,0 +1,163 @@
+//! What Spark's optimiser and aggregate functions make of the steps. Every expected value is arithmetic on a rule.
+
+use shufflecast::predict::{Prediction, explain};
+
+use crate::jobs::{assert_near, once, resolve};
+use crate::spark_rules::job;
+
+fn aggregate(function: &str) -> String {
+    job(&format!(
+        r#"{{ op = "aggregate", input = "facts", by = ["v"], functions = ["{function}"] }}, {{ op = "write" }}"#
+    ))
+}
+
+fn shuffled_bytes(function: &str) -> f64 {
+    once(&aggregate(function), "").volumes.shuffle_write_bytes
+}
+
+fn plan(job: &str) -> String {
+    explain(&resolve(job, "")).unwrap()
+}
+
+fn guesses(prediction: &Prediction, key: &str) -> bool {
+    prediction.assumptions.iter().any(|guess| guess.key == key)
+}
+
+#[test]
+fn a_struct_holds_all_its_columns_in_any_order() {
+    let both = shuffled_bytes("collect_list(struct(k, note))");
+    assert_eq!(both, shuffled_bytes("collect_list(struct(note, k))"));
+    assert!(both > shuffled_bytes("collect_list(note)"));
+    assert!(plan(&aggregate("max(struct(k, v))")).contains("SortAggregate"));
+    assert!(!plan(&aggregate("max(k * v)")).contains("SortAggregate"));
+}
+
+#[test]
+fn count_distinct_groups_by_the_values_that_it_counts() {
+    for (function, keys) in [
+        ("count(distinct case when note = 'a' then k end)", "v, k, 8"),
+        (
+            "count(distinct if(length(note) in (1, 2), k, null))",
+            "v, k, 8",
+        ),
+        ("round(sum(v) / count(distinct k), 2) AS share", "v, k, 8"),
+        ("count(distinct note, k)", "v, k, note, 8"),
+    ] {
+        let plan = plan(&aggregate(function));
+        assert!(
+            plan.contains(&format!("hashpartitioning({keys})")),
+            "{function}\n{plan}"
+        );
+        assert!(!plan.contains("Generate"), "{function}\n{plan}");
+    }
+}
+
+#[test]
+fn an_approximate_percentile_sends_a_bounded_sample_from_each_task() {
+    let job = aggregate("percentile_approx(k, 0.99)");
+    assert!(plan(&job).contains("ObjectHashAggregate"));
+    // 16 tasks, 40 groups and 10,000 samples.
+    assert_near(once(&job, "").facts.shuffles[0].rows, 6.4e6, 0.01);
+}
+
+#[test]
+fn a_filter_on_a_join_key_reaches_each_side_that_loses_unmatched_rows() {
+    for (how, on, dims_rows) in [
+        ("inner", "k", 1e4),
+        ("left", "k", 1e4),
+        ("full", "v", 1e6),
+        ("inner", "v", 1e6),
+    ] {
+        let steps = format!(
+            r#"{{ op = "join", input = "facts", with = "dims", on = "k", how = "{how}" }},
+            {{ op = "filter", on = "{on}", keep = "1%" }}, {{ op = "write" }}"#
+        );
+        let facts = once(&job(&steps), "").facts;
+        assert_near(facts.shuffles[1].rows, dims_rows, 1e-6);
+        assert_near(facts.step_rows[2].unwrap(), 1e6, 1e-6);
+    }
+}
+
+#[test]
+fn what_an_anti_join_keeps_is_a_guess_and_has_the_keys_of_its_input() {
+    let steps = r#"{ op = "join", input = "facts", with = "dims", on = "k", how = "anti" },
+        { op = "repartition", partitions = 20, by = "k" }, { op = "write" }"#;
+    let guessed = once(&job(steps), "");
+    assert!(guesses(&guessed, "steps.join.fanout") && guessed.facts.shuffles[2].rows > 0.0);
+    let stated = &once(&job(steps), "steps.join.fanout=0.9").facts.shuffles[2];
+    assert_near(stated.rows, 9e7, 1e-9);
+    assert_near(stated.largest_share, 1.0 / 20.0, 0.05);
+    assert_near(
+        once(&job(steps), "steps.join.fanout=0")
+            .volumes
+            .output_files,
+        1.0,
+        1e-9,
+    );
+}
+
+#[test]
+fn only_the_last_of_two_repartitions_runs() {
+    for (first, second, exchanges) in [
+        (
+            "op = 'repartition', partitions = 99",
+            "op = 'repartition', partitions = 9",
+            1,
+        ),
+        ("op = 'sort', by = 'k'", "op = 'repartition', by = 'v'", 1),
+        (
+            "op = 'sort', by = 'k'",
+            "op = 'repartition', partitions = 9",
+            2,
+        ),
+        (
+            "op = 'repartition', partitions = 99",
+            "op = 'coalesce', partitions = 9",
+            1,
+        ),
+    ] {
+        let steps = format!("{{ input = 'facts', {first} }}, {{ {second} }}, {{ op = 'write' }}");
+        assert_eq!(once(&job(&steps), "").exchanges, exchanges, "{steps}");
+    }
+}
+
+#[test]
+fn a_udf_that_nothing_reads_is_run_and_listed_as_a_guess() {
+    for (action, is_listed) in [("count", true), ("write", false)] {
+        let steps = format!(
+            "{{ op = 'udf', input = 'facts', adds.score.type = 'int' }}, {{ op = '{action}' }}"
+        );
+        assert_eq!(
+            guesses(&once(&job(&steps), ""), "steps.udf.enabled"),
+            is_listed
+        );
+    }
+}
+
+#[test]
+fn a_sort_spills_compressed_rows_even_if_shuffles_are_not() {
+    let sort = job("{ op = 'sort', input = 'facts', by = 'k' }, { op = 'write' }");
+    let spilled_bytes = |compress| {
+        let sets = format!("spark.driver.memory=1g spark.shuffle.compress={compress}");
+        once(&sort, &sets).volumes.disk_spill_bytes
+    };
+    assert!(spilled_bytes(true) > 0.0);
+    assert_eq!(spilled_bytes(false), spilled_bytes(true));
+}
+
+#[test]
+fn one_machine_runs_python_on_one_thread() {
+    let udf =
+        job("{ op = 'udf', input = 'dims', kind = 'python', per_row = '1ms' }, { op = 'count' }");
+    assert_near(once(&udf, "").single_node[0].job_s.p50, 1000.0, 0.01);
+}
+
+#[test]
+fn the_bottleneck_names_the_few_tasks_that_have_rows() {
+    let udf = job("{ op = 'udf', input = 'dims', per_row = '1ms' }, { op = 'write' }");
+    let sentence = once(&udf, "tables.dims.files=1 tables.dims.row_groups=2").bottleneck;
+    assert!(
+        sentence.contains("rows reach only 2 of its 8 tasks"),
+        "{sentence}"
+    );
+}
