@@ -128,6 +128,9 @@ impl Fix {
             .set
             .iter()
             .filter(|it| next.set.iter().all(|other| other.key != it.key));
+        if kept.clone().next().is_none() {
+            return next.clone();
+        }
         Self {
             change: format!("{}, and {}", self.change, next.change),
             set: kept.chain(&next.set).cloned().collect(),

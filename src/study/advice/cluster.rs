@@ -1,7 +1,7 @@
 //! A cluster that does not suit the job: too large, part unused, slow to start, or not needed at all.
 
 use super::cause::{Cause, Fix, Standing};
-use super::job::{Job, longest};
+use super::job::{Job, busy_tasks, longest};
 use crate::predict::SingleNodeEstimate;
 use crate::study::search::resized;
 use crate::study::{single_node_ranking, table_bytes};
@@ -56,13 +56,8 @@ pub fn limit_to_cores(job: Job) -> Option<String> {
             duration(stage.max_task_s)
         ))
     } else {
-        (stage.rounds <= 1).then(|| {
-            format!(
-                "stage {} has only {}",
-                stage.id,
-                counted(stage.tasks as f64, "task")
-            )
-        })
+        (stage.busy_tasks as f64 <= job.slots())
+            .then(|| format!("stage {} has only {}", stage.id, busy_tasks(stage)))
     }
 }
 

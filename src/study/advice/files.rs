@@ -3,7 +3,7 @@
 use super::cause::{Cause, Fix};
 use super::job::{Job, longest, wall_s};
 use crate::predict::ScanFact;
-use crate::scenario::{Op, Write};
+use crate::scenario::{Input, Op, Write};
 use crate::units::{MIB, bytes, counted, duration};
 
 pub fn causes(job: Job) -> Vec<Cause> {
@@ -105,9 +105,9 @@ fn unsplittable(job: Job, scan: &ScanFact) -> Option<Cause> {
 fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
     let stage = longest(job.stages_of(step))?;
     let (files, total_bytes) = (stage.volumes.output_files, stage.volumes.output_bytes);
-    let input = job.scenario.steps[step]
-        .input
-        .filter(|_| are_small(job, files, total_bytes))?;
+    if !are_small(job, files, total_bytes) {
+        return None;
+    }
     let name = job.step_name(step);
     let evidence = format!(
         "Step {name} leaves {} of about {}",
@@ -124,9 +124,15 @@ fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
         }
         by => (("by", job.column_list(by)), job.column_arguments(by)),
     };
-    let set = job.new_step("gather", "repartition", input, &[key]);
-    let fix = Fix::new("gather the rows before the write", set)
-        .code(format!(".repartition({arguments}).write..."));
+    let fix = sort_by_folder(job, step, write).or_else(|| {
+        let change = "gather the rows before the write".to_owned();
+        let fix = job.repartition_before(step, "gather", change, key)?;
+        Some(fix.code(format!(".repartition({arguments}).write...")))
+    })?;
+    let warning = format!(
+        "This job would gain little, but every job that reads them would, if you {}",
+        fix.change
+    );
     // The driver commits each file after the stage has ended.
     let cause = Cause::new(
         "small_output_files",
@@ -136,7 +142,28 @@ fn small_output(job: Job, step: usize, write: &Write) -> Option<Cause> {
     );
     let cause = cause.fixed_by([fix.lever(format!("gather {step}"))]);
     Some(match files >= job.rules().causes.many_output_files {
-        true => cause.or_warn("A repartition before the write would not speed up this job, but would every job that reads them"),
+        true => cause.or_warn(warning),
         false => cause,
+    })
+}
+
+/// A sort that only the write reads can gather each folder's rows itself, and they stay in its order.
+fn sort_by_folder(job: Job, step: usize, write: &Write) -> Option<Fix> {
+    let sort = job.sort_before(step)?;
+    let Op::Sort { by } = &job.scenario.steps[sort].op else {
+        return None;
+    };
+    let is_only_reader = job.readers(Input::Step(sort)).eq([(step, "input")]);
+    let mut columns = write.partition_by.clone();
+    columns.extend(by.iter().filter(|id| !write.partition_by.contains(id)));
+    (is_only_reader && !by.starts_with(&write.partition_by)).then(|| {
+        let change = format!(
+            "sort by {} first, which keeps the order within each folder",
+            job.column_names(&write.partition_by, str::to_owned)
+        );
+        Fix::of(change, job.step_key(sort, "by"), job.column_list(&columns)).code(format!(
+            ".orderBy({}).write...",
+            job.column_arguments(&columns)
+        ))
     })
 }

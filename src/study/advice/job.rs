@@ -4,7 +4,7 @@ use super::cause::Fix;
 use crate::model::advice::Rules;
 use crate::predict::{Prediction, ShuffleFact, StageResult};
 use crate::scenario::{ColumnId, Input, Op, Override, Scenario, Source, Step, key_path};
-use crate::units::GIB;
+use crate::units::{GIB, counted};
 
 /// A predicted job.
 #[derive(Clone, Copy)]
@@ -84,9 +84,89 @@ impl<'a> Job<'a> {
         input
     }
 
-    /// What a person calls an input: "orders", even after a filter.
-    pub fn title(self, input: Input) -> &'a str {
+    /// An input, then the inputs that it comes from, less the steps that are switched off.
+    fn lineage(self, input: Input) -> impl Iterator<Item = Input> {
+        let steps = &self.scenario.steps;
+        let earlier = |input: &Input| match *input {
+            Input::Step(index) => steps[index].input,
+            Input::Table(_) => None,
+        };
+        std::iter::successors(Some(input), earlier)
+            .filter(|input| !matches!(*input, Input::Step(index) if !steps[index].enabled))
+    }
+
+    /// What code calls an input: "orders", even after a filter.
+    pub fn variable(self, input: Input) -> &'a str {
         self.scenario.name_of(self.origin(input))
+    }
+
+    /// Exactly which rows an input is: "orders", or "orders after step filter".
+    pub fn title(self, input: Input) -> String {
+        let name = self.variable(input);
+        match self.lineage(input).next() {
+            Some(last @ Input::Step(index)) if last != self.origin(input) => {
+                format!("{name} after step {}", self.step_name(index))
+            }
+            _ => name.to_owned(),
+        }
+    }
+
+    /// The sort whose order a step's input is still in.
+    pub fn sort_before(self, step: usize) -> Option<usize> {
+        for input in self.lineage(self.scenario.steps[step].input?) {
+            let Input::Step(index) = input else { break };
+            match self.scenario.steps[index].op {
+                Op::Sort { .. } => return Some(index),
+                Op::Filter { .. }
+                | Op::Select { .. }
+                | Op::Udf { .. }
+                | Op::Explode { .. }
+                | Op::Limit { .. }
+                | Op::Coalesce { .. }
+                | Op::Cache { .. } => {}
+                _ => break,
+            }
+        }
+        None
+    }
+
+    /// A fix that shuffles a step's input, saying so if that undoes a sort.
+    pub fn reshuffling(self, step: usize, mut fix: Fix) -> Fix {
+        if let Some(sort) = self.sort_before(step) {
+            fix.change += &format!("; the order of step {} is lost", self.step_name(sort));
+            fix.changes_results = true;
+        }
+        fix
+    }
+
+    /// The steps that read an input, each with the key by which it does.
+    pub fn readers(self, input: Input) -> impl Iterator<Item = (usize, &'static str)> {
+        let steps = self.scenario.steps.iter().enumerate();
+        steps.flat_map(move |(index, step)| {
+            let read = step.inputs().zip(["input", "with"]);
+            read.filter(move |it| it.0 == input)
+                .map(move |it| (index, it.1))
+        })
+    }
+
+    /// Adds a repartition before one step, and leaves the other readers of its input as they are.
+    pub fn repartition_before(
+        self,
+        step: usize,
+        name: &str,
+        change: String,
+        key: (&str, String),
+    ) -> Option<Fix> {
+        let input = self.scenario.steps[step].input?;
+        let mut set = self.new_step(name, "repartition", input, &[key]);
+        let others = self.readers(input).filter(|&it| it != (step, "input"));
+        set.extend(others.map(|(other, key)| {
+            Override::new(
+                self.step_key(other, key),
+                word(self.scenario.name_of(input)),
+            )
+        }));
+        Some(self.reshuffling(step, Fix::new(change, set)))
     }
 
     pub fn step_key(self, step: usize, key: &str) -> String {
@@ -170,6 +250,15 @@ pub fn wall_s<'a>(stages: impl Iterator<Item = &'a StageResult>) -> f64 {
 
 pub fn longest<'a>(stages: impl Iterator<Item = &'a StageResult>) -> Option<&'a StageResult> {
     stages.max_by(|one, other| one.wall_s.total_cmp(&other.wall_s))
+}
+
+/// "8 tasks", or "8 tasks with rows" where the stage has empty ones too.
+pub fn busy_tasks(stage: &StageResult) -> String {
+    let tasks = counted(stage.busy_tasks as f64, "task");
+    match stage.busy_tasks < stage.tasks {
+        true => tasks + " with rows",
+        false => tasks,
+    }
 }
 
 /// A size in bytes, rounded up to whole GiB.

@@ -32,7 +32,8 @@ fn is_shuffled(join: &JoinFact) -> bool {
 /// The hint, with more memory for the driver where that is what a modest table lacks.
 pub fn broadcast(job: Job, join: &JoinFact) -> Option<Fix> {
     let rules = &job.rules().fixes;
-    let name = job.title(small_side(job, join).filter(|_| is_shuffled(join))?);
+    let side = small_side(job, join).filter(|_| is_shuffled(join))?;
+    let (name, variable) = (job.title(side), job.variable(side));
     let mut set = vec![Override::new(
         job.step_key(join.step, "strategy"),
         "broadcast",
@@ -51,7 +52,11 @@ pub fn broadcast(job: Job, join: &JoinFact) -> Option<Fix> {
             size_setting(whole_gib(heap_bytes)),
         ));
     }
-    Some(Fix::new(change, set).code(format!(".join(F.broadcast({name}), ...)")))
+    let mut code = format!(".join(F.broadcast({variable}), ...)");
+    if name != variable {
+        code += &format!("  # {name}");
+    }
+    Some(Fix::new(change, set).code(code))
 }
 
 fn shuffled(job: Job, join: &JoinFact) -> Option<Cause> {

@@ -1,7 +1,7 @@
 //! Tasks of the wrong size: too large to stay in memory, too small to pay for themselves, or a poor fit for the slots.
 
 use super::cause::{Cause, Fix, Standing};
-use super::job::{Job, longest, wall_s};
+use super::job::{Job, busy_tasks, longest, wall_s};
 use crate::predict::StageResult;
 use crate::scenario::Op;
 use crate::study::search::partitions_key;
@@ -60,8 +60,12 @@ pub fn with_tasks(job: Job, stage: &StageResult, tasks: f64) -> Vec<Fix> {
     };
     if let Some(step) = feeding.map(|shuffle| shuffle.step).find(has_count) {
         return vec![
-            Fix::of(change, job.step_key(step, "partitions"), tasks)
-                .code(format!(".repartition({tasks}, ...)")),
+            Fix::of(
+                format!("{change} in step {}", job.step_name(step)),
+                job.step_key(step, "partitions"),
+                tasks,
+            )
+            .code(format!(".repartition({tasks}, ...)")),
         ];
     }
     // A recorded stage may be of an RDD job, which SQL's setting does not reach.
@@ -178,28 +182,57 @@ fn tiny_tasks(job: Job) -> Option<Cause> {
     Some(Cause::new("tiny_tasks", "the tiny tasks", wall_s(tiny), evidence).fixed_by(fixes))
 }
 
+/// A stage's first step that does much for each row, so that a shuffle before it can pay. A `coalesce` has its own fixes.
+fn heavy_step(job: Job, stage: &StageResult) -> Option<usize> {
+    let mut steps = job.steps().filter(|(index, _)| stage.steps.contains(index));
+    let (index, step) = steps.find(|(_, step)| match &step.op {
+        Op::Udf { .. } | Op::Explode { .. } | Op::Coalesce { .. } => true,
+        Op::Join(join) if join.on.is_empty() => true,
+        _ => step.cpu_per_row_s + step.wait_per_row_s > 0.0,
+    })?;
+    (!matches!(step.op, Op::Coalesce { .. })).then_some(index)
+}
+
 fn too_few_tasks(job: Job) -> Option<Cause> {
-    let is_narrow =
-        |stage: &&StageResult| (stage.tasks as f64) <= job.slots() * job.rules().causes.idle_below;
-    let stage = longest(
-        job.stages()
-            .filter(|stage| reads_a_shuffle(stage))
-            .filter(is_narrow),
-    )?;
+    let are_few = |tasks: u64| tasks as f64 <= job.slots() * job.rules().causes.idle_below;
+    // More partitions would add only empty tasks to a stage that has some already.
+    let needs_partitions = |stage: &StageResult| reads_a_shuffle(stage) && are_few(stage.tasks);
+    let stage = longest(job.stages().filter(|stage| {
+        needs_partitions(stage) || (are_few(stage.busy_tasks) && heavy_step(job, stage).is_some())
+    }))?;
     let evidence = format!(
         "Stage {} has {} for {}, and takes {}",
         stage.id,
-        counted(stage.tasks as f64, "task"),
+        busy_tasks(stage),
         counted(job.slots(), "core"),
         duration(stage.wall_s),
     );
-    let fixes = job
-        .rules()
-        .fixes
-        .narrow_stage_rounds
-        .iter()
-        .flat_map(|rounds| with_tasks(job, stage, job.slots() * rounds));
-    Some(Cause::new("too_few_tasks", "the idle cores", stage.wall_s, evidence).fixed_by(fixes))
+    let rounds = job.rules().fixes.narrow_stage_rounds.iter();
+    let counts = rounds.map(|rounds| job.slots() * rounds);
+    let partitions = counts
+        .clone()
+        .filter(|_| needs_partitions(stage))
+        .flat_map(|count| with_tasks(job, stage, count));
+    let spread = |count: f64| {
+        let step = heavy_step(job, stage)?;
+        let place = format!("before step {}", job.step_name(step));
+        let change = format!(
+            "spread the rows over {} {place}",
+            counted(count, "partition")
+        );
+        let fix =
+            job.repartition_before(step, "spread", change, ("partitions", count.to_string()))?;
+        Some(
+            fix.code(format!(".repartition({count})  # {place}"))
+                .lever("partitions"),
+        )
+    };
+    let cause = Cause::new("too_few_tasks", "the idle cores", stage.wall_s, evidence);
+    Some(
+        cause
+            .fixed_by(partitions)
+            .fixed_by(counts.filter_map(spread)),
+    )
 }
 
 fn last_round(job: Job) -> Option<Cause> {

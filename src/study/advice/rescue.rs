@@ -41,7 +41,7 @@ pub fn cause(job: Job, trouble: Trouble) -> Cause {
     let (kind, what) = match trouble.kind {
         FailureKind::DriverResult => ("driver_result", "The driver cannot hold the result"),
         FailureKind::Broadcast => ("broadcast_limit", "The broadcast is too large"),
-        FailureKind::HugeGroup => ("huge_group", "One key's rows outgrow the heap"),
+        FailureKind::HugeGroup => ("huge_group", "One key has too many rows to hold"),
         FailureKind::BuildSide => ("build_side", "The join's hash table outgrows its memory"),
         FailureKind::PythonOverhead => (
             "python_overhead",
@@ -88,7 +88,10 @@ pub fn fixes(job: Job, trouble: Trouble) -> Vec<Fix> {
             .filter(is_to_blame);
         joins.map(move |join| {
             let fix = Fix::of(
-                "join by sort-merge, which spills",
+                format!(
+                    "run step {} as a sort-merge join, which spills",
+                    job.step_name(join.step)
+                ),
                 job.step_key(join.step, "strategy"),
                 "sort-merge",
             );

@@ -165,10 +165,10 @@ fn drop_key(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
     let is_right = matches!(&step.op, Op::Join(join) if join.on.iter().all(|pair| pair.0 != key));
     let input = step.inputs().nth(usize::from(is_right))?;
     let named = format!("F.col({:?})", column.name);
-    let (what, change, kept) = if shuffle.null_share > shuffle.hot_share {
+    let (what, condition, kept) = if shuffle.null_share > shuffle.hot_share {
         (
             "nulls",
-            "if those rows are not wanted, drop them first",
+            "if those rows are not wanted, drop them",
             format!("{named}.isNotNull()"),
         )
     } else {
@@ -181,13 +181,16 @@ fn drop_key(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
         };
         (
             "hot",
-            "if that key is junk, such as a test account, drop it first",
+            match column.hot.len() {
+                1 => "if that key is junk, such as a test account, drop it",
+                _ => "if its hot keys are junk, such as test accounts, drop them all",
+            },
             format!("~{named}.isin({}){nulls}", hot_values(column)),
         )
     };
     let keys = [("on", job.column_list(&[key])), ("drop", what.to_owned())];
     let fix = Fix::new(
-        change,
+        format!("{condition} from {}", job.title(input)),
         job.new_step(&format!("drop_{what}"), "filter", input, &keys),
     );
     Some(fix.code(format!(".filter({kept})")).changing_results(true))

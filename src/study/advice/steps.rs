@@ -36,9 +36,12 @@ fn coalesce(job: Job, step: usize, partitions: u32) -> Option<Cause> {
         counted(job.slots(), "core"),
     );
     let repartition = "repartition instead, which narrows only what follows it";
+    let repartition = Fix::of(repartition, job.step_key(step, "op"), "repartition");
     let fixes = [
-        Fix::of(repartition, job.step_key(step, "op"), "repartition")
-            .code(format!(".repartition({partitions})")),
+        job.reshuffling(
+            step,
+            repartition.code(format!(".repartition({partitions})")),
+        ),
         Fix::of(
             "remove it, if the output may be more files",
             job.step_key(step, "enabled"),
@@ -181,8 +184,8 @@ fn missing_cache(job: Job, step: usize) -> Option<Cause> {
             idle_cache = idle_cache.or(matches!(later.op, Op::Cache { .. }).then_some(index));
         }
     }
-    let name = job.title(Input::Step(step));
-    let change = "cache it, keeping only the columns that its readers use";
+    let name = format!("step {}", job.step_name(step));
+    let change = "cache its result, keeping only the columns that its readers use";
     let fix = match idle_cache {
         Some(cache) => Fix::of(change, job.step_key(cache, "enabled"), true),
         None => Fix::new(
@@ -194,6 +197,7 @@ fn missing_cache(job: Job, step: usize) -> Option<Cause> {
         "Spark computes {name} {} times, once for each step that reads it",
         runs[step]
     );
+    let code = format!("df = df.select(USED_COLUMNS).cache()  # the result of {name}");
     let cause = Cause::new("missing_cache", name, job.job_s(), evidence);
-    Some(cause.fixed_by([fix.lever(format!("cache {step}")).code("df = df.cache()")]))
+    Some(cause.fixed_by([fix.lever(format!("cache {step}")).code(code)]))
 }

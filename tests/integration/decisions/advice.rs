@@ -368,3 +368,64 @@ fn a_smaller_cluster_is_not_offered_at_the_price_of_the_deadline() {
         run.findings
     );
 }
+
+const SLOW_UDF: &str =
+    "{op=udf, input=events, kind=pandas, uses=amount, adds={score={type=double}}, per_row=1ms}";
+
+#[test]
+fn a_fix_names_the_rows_that_it_acts_on() {
+    let twice = format!(
+        "steps=[{SLOW_UDF}, {{op=filter, on=score, keep=2%}}, {{op=write}}, \
+         {{op=aggregate, input=udf, by=[day], functions=[avg(score)]}}, {{op=collect}}]"
+    );
+    let run = examined(events(&[&twice, "scale=0.02"]));
+    let cache = found(&run, "missing_cache", "after=udf");
+    assert_contains(&cache.message, "computes step udf 2 times");
+    assert_contains(&cache.paste, "the result of step udf");
+
+    let run = examined(events(&[
+        "steps=[{op=filter, input=users, keep=0.1%}, {op=join, input=events, with=filter, on=user_id, fanout=1}, {op=write}]",
+    ]));
+    let broadcast = found(&run, "broadcast_join", "strategy=broadcast");
+    assert_contains(&broadcast.message, "Broadcast users after step filter");
+    assert_contains(&broadcast.paste, "users after step filter");
+}
+
+#[test]
+fn a_slow_step_after_few_row_groups_is_spread_over_the_cores() {
+    let steps = format!("steps=[{SLOW_UDF}, {{op=write}}, {{op=count, input=events}}]");
+    // Spark cuts 1 GiB into a split for each of the 64 cores, and a row group is read whole by one of them.
+    let run = examined(events(&[
+        &steps,
+        "tables.events.size=1 GiB",
+        "tables.events.rows=20M",
+        "tables.events.row_groups=8",
+    ]));
+    let spread = found(&run, "too_few_tasks", "steps.spread.after=events");
+    assert_eq!(spread, &run.findings[0]);
+    assert_contains(&spread.message, "8 tasks with rows for 64 cores");
+    assert_contains(&spread.paste, "before step udf");
+    assert!(spread.saving_s > run.prediction.runtime_s.p50 / 2.0);
+    // The table's other reader gets no shuffle.
+    assert_contains(&keys(spread), "steps.count.input=events");
+}
+
+#[test]
+fn a_fix_keeps_the_order_of_a_sort_or_says_that_it_does_not() {
+    let sorted = |rest: &str| {
+        let steps = format!("steps=[{{op=sort, input=events, by=[amount]}}, {rest}]");
+        examined(events(&[&steps, "scale=0.1"]))
+    };
+    let by_day = "{op=write, partition_by=[day]}";
+    let run = sorted(by_day);
+    assert!(!found(&run, "small_output_files", "steps.sort.by=[day, amount]").changes_results);
+
+    let filtered = sorted(&format!("{{op=filter, keep=90%}}, {by_day}"));
+    let narrowed =
+        sorted("{op=udf, kind=jvm, per_row=20us}, {op=coalesce, partitions=1}, {op=write}");
+    for (run, kind) in [(filtered, "small_output_files"), (narrowed, "coalesce")] {
+        let shuffle = found(&run, kind, "op=repartition");
+        assert!(shuffle.changes_results, "{kind}");
+        assert_contains(&shuffle.message, "the order of step sort is lost");
+    }
+}
