@@ -213,6 +213,9 @@ fn cluster(needed: &Needed) -> String {
     let Some(plan) = &needed.plan else {
         return "too large to simulate".to_owned();
     };
+    if let Some(failure) = plan.inescapable_failure() {
+        return failure;
+    }
     let text = format!("{}; {}", optimize::set_up(plan), optimize::outlook(plan));
     if needed.meets_target {
         text

@@ -21,19 +21,24 @@ pub fn document(optimum: &Optimum) -> Document {
     document.title(&today.evaluation.scenario.name, verdict(optimum), tone);
     document.note(scope(optimum));
 
-    document.fact(
-        if optimum.floor.is_some() {
-            "Nearest"
-        } else {
-            "Best Spark"
-        },
-        set_up(best),
-    );
-    document.fact("", outlook(best));
+    // A cluster that fails just as today's does is no nearer.
+    let failure = best.evaluation.prediction.failure.as_ref();
+    if failure.is_none() || failure != today.evaluation.prediction.failure.as_ref() {
+        document.fact(
+            if optimum.floor.is_some() {
+                "Nearest"
+            } else {
+                "Best Spark"
+            },
+            set_up(best),
+        );
+        document.fact("", outlook(best));
+    }
     if let Some(floor) = &optimum.floor {
         document.fact("Floor", &floor.message);
     }
-    for risk in &best.evaluation.prediction.risks {
+    let risks = best.evaluation.prediction.risks.iter();
+    for risk in risks.filter(|_| failure.is_none()) {
         document.fact("Risk", &risk.message);
     }
     if !today.evaluation.scenario.is_memory_predicted() {
@@ -296,7 +301,7 @@ pub fn chart(optimum: &Optimum) -> Chart {
         )
     };
     let today = Some(optimum.today.figures())
-        .filter(|it| it.failure_load == 0.0)
+        .filter(|it| it.failure.is_none())
         .map(|it| offer("today".to_owned(), it));
     let on_demand = optimum
         .on_demand

@@ -16,14 +16,8 @@ pub fn of(goal: Goal, nearest: &Plan, is_largest: bool) -> Floor {
     let (prediction, figures) = (&nearest.evaluation.prediction, nearest.figures());
     let rules = &nearest.evaluation.scenario.model.advice;
     let floor = |kind, message| Floor { kind, message };
-    if let Some(failure) = &prediction.failure {
-        return floor(
-            "failure",
-            format!(
-                "the job fails on every cluster tried: {}. {}",
-                failure.message, failure.remedy
-            ),
-        );
+    if let Some(message) = nearest.inescapable_failure() {
+        return floor("failure", message);
     }
     let Some(deadline_s) = goal.deadline_s.filter(|&deadline_s| {
         figures.runtime_s > deadline_s && goal.cost_usd.is_none_or(|limit| figures.cost_usd < limit)

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::model::advice::Rules;
-use crate::predict::SingleNodeEstimate;
+use crate::predict::{FailureKind, Prediction, SingleNodeEstimate};
 use crate::study::{Evaluation, Outcome};
 
 /// With a deadline, the cheapest that meets it; with only a cost, the fastest within it.
@@ -23,14 +23,39 @@ pub struct Figures {
     /// The median; with spot nodes the mean, which counts the rare dear run.
     pub cost_usd: f64,
     pub at_risk: bool,
-    /// How far past its limit a failing job is, and 0 for one that finishes.
-    pub failure_load: f64,
+    /// `None` for a job that finishes.
+    pub failure: Option<Shortfall>,
+}
+
+/// How far a failing job is from finishing. Less is nearer, field by field, so the nearest of many choices has escaped
+/// every failure that a cluster can, and fails on the one that none does.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub struct Shortfall {
+    /// That is the luck of spot nodes, and says nothing of the job.
+    lost_nodes: bool,
+    stages_left: usize,
+    /// A stage is judged on its disk only once it is within its limits on memory.
+    out_of_memory: bool,
+    /// Need over limit.
+    load: f64,
+}
+
+impl Shortfall {
+    fn of(prediction: &Prediction) -> Option<Self> {
+        let failure = prediction.failure.as_ref()?;
+        Some(Self {
+            lost_nodes: failure.kind == FailureKind::LostNodes,
+            stages_left: prediction.stages.len() - failure.stage,
+            out_of_memory: failure.kind != FailureKind::DiskFull,
+            load: failure.load,
+        })
+    }
 }
 
 /// Less is better, field by field.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub struct Rank {
-    failure_load: f64,
+    failure: Option<Shortfall>,
     miss: f64,
     at_risk: bool,
     objective: f64,
@@ -41,7 +66,12 @@ pub struct Rank {
 impl Rank {
     /// Of a choice that cannot be bought.
     pub const LAST: Self = Self {
-        failure_load: f64::INFINITY,
+        failure: Some(Shortfall {
+            lost_nodes: true,
+            stages_left: usize::MAX,
+            out_of_memory: true,
+            load: f64::INFINITY,
+        }),
         miss: 0.0,
         at_risk: false,
         objective: 0.0,
@@ -69,10 +99,7 @@ impl Figures {
                 prediction.cost_usd.p50
             },
             at_risk: Outcome::of(prediction) == Outcome::AtRisk,
-            failure_load: prediction
-                .failure
-                .as_ref()
-                .map_or(0.0, |failure| failure.load),
+            failure: Shortfall::of(prediction),
         }
     }
 
@@ -81,12 +108,12 @@ impl Figures {
             runtime_s: estimate.runtime_s.p90,
             cost_usd: estimate.cost_usd.p50,
             at_risk: false,
-            failure_load: 0.0,
+            failure: None,
         }
     }
 
     pub fn is_safe(self) -> bool {
-        self.failure_load == 0.0 && !self.at_risk
+        self.failure.is_none() && !self.at_risk
     }
 }
 
@@ -119,13 +146,19 @@ impl Goal {
     }
 
     pub fn rank(self, figures: Figures, rules: &Rules) -> Rank {
-        let (objective, other) = match self.deadline_s {
-            Some(_) => (figures.cost_usd, figures.runtime_s),
-            None => (figures.runtime_s, figures.cost_usd),
+        // A failing job's time runs only up to its failure, and to fail sooner is no nearer to the goal.
+        let fails = figures.failure.is_some();
+        let (objective, other) = match fails || self.deadline_s.is_some() {
+            true => (figures.cost_usd, figures.runtime_s),
+            false => (figures.runtime_s, figures.cost_usd),
         };
         Rank {
-            failure_load: figures.failure_load,
-            miss: coarsened(self.miss(figures), rules),
+            failure: figures.failure,
+            miss: if fails {
+                0.0
+            } else {
+                coarsened(self.miss(figures), rules)
+            },
             at_risk: figures.at_risk,
             objective,
             other,
@@ -138,13 +171,13 @@ impl Goal {
     }
 
     pub fn is_met_by(self, figures: Figures) -> bool {
-        figures.failure_load == 0.0 && self.miss(figures) == 0.0
+        figures.failure.is_none() && self.miss(figures) == 0.0
     }
 
     /// Whether `plain` may stand in for `tuned`: it is as safe, as near the goal, and next to no slower or dearer.
     pub fn is_served_as_well(self, plain: Figures, tuned: Figures, rules: &Rules) -> bool {
         let most = 1.0 + rules.optimize.least_gain;
-        plain.failure_load == 0.0
+        plain.failure.is_none()
             && (tuned.at_risk || !plain.at_risk)
             && (self.is_met_by(plain) || !self.is_met_by(tuned))
             && plain.runtime_s <= tuned.runtime_s * most

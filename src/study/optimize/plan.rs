@@ -77,6 +77,15 @@ impl Plan {
         Figures::of(&self.evaluation)
     }
 
+    /// Why nothing finishes, where this is a search's nearest plan and fails.
+    pub fn inescapable_failure(&self) -> Option<String> {
+        let failure = self.evaluation.prediction.failure.as_ref()?;
+        Some(format!(
+            "the job fails on every cluster tried, at best in stage {}: {}. {}",
+            failure.stage, failure.message, failure.remedy
+        ))
+    }
+
     /// The count that a shuffle starts with, if the job has one.
     pub fn partitions(&self) -> Option<u32> {
         let conf = &self.evaluation.scenario.conf;

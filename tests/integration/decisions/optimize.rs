@@ -362,3 +362,23 @@ fn a_gain_under_one_percent_changes_no_partitions_and_adds_no_row() {
         assert!(slower_s > faster_s * 1.01 && dearer_usd > cheaper_usd * 1.01);
     }
 }
+
+#[test]
+fn when_every_cluster_fails_the_cause_is_the_one_that_none_escapes() {
+    let workspace = Workspace::new();
+    workspace.write("events.toml", super::EVENTS);
+    // A list of 20% of 4 billion doubles is 6 GiB, and a row holds 2. Few nodes fill their disks before that.
+    let job = "events.toml --set 'steps=[{op=aggregate, input=events, by=[user_id], functions=[collect_list(amount)]}, {op=write}]' \
+               --set tables.events.columns.user_id.nulls=20% --set cluster.disk=16g --set cluster.interruptions=30% --deadline 5m --trials 3";
+    for command in [
+        format!("optimize {job} --machines r6i.8xlarge,r6i.16xlarge --spark-only"),
+        format!("capacity {job} --set scale=0.2 --up-to 10"),
+    ] {
+        let text = workspace.run(&command).stdout;
+        let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        assert_contains(
+            &text,
+            "fails on every cluster tried, at best in stage 2: one group has",
+        );
+    }
+}
