@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint};
 use shufflecast::report::{self, json};
 use shufflecast::scenario::{Override, Source};
-use shufflecast::study::Comparison;
+use shufflecast::study::{Comparison, ignored_changes};
 
 use super::files::name_of;
-use super::flags::{Format, Shared, warn_of_ignored};
+use super::flags::{Format, Shared};
 use super::{Error, Result, streams};
 
 /// A headline and a column have no room for a longer name, such as most event logs have.
@@ -64,7 +64,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .iter()
         .map(|input| shared.open(input, &mut claims))
         .collect::<Result<Vec<_>>>()?;
-    warn_of_ignored(&sides.after_overrides());
+    let changes = sides.after_overrides();
     let sides = match &opened[..] {
         [only] => sides.of_one(&only.source)?,
         several => sides.of_several(
@@ -78,6 +78,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             .iter()
             .flat_map(|(_, source)| source.referenced_paths()),
     )?;
+    // With one input, the first side is the one without the changes.
+    let changed = sides[usize::from(opened.len() == 1)..].iter();
+    streams::warn_of_each(ignored_changes(&changes, changed.map(|it| &it.1)));
     let mut comparison = Comparison::new(sides, &files.options(shared.options()))?;
     // One input stands behind every side; several give a side each.
     for (run, input) in comparison.runs.iter_mut().zip(opened.iter().cycle()) {

@@ -10,6 +10,7 @@ use shufflecast::predict::Options;
 use shufflecast::report::document::Document;
 use shufflecast::report::{Detail, json, markdown, terminal};
 use shufflecast::scenario::{Override, Source};
+use shufflecast::study::ignored_changes;
 use shufflecast::values::{self, ValueError};
 
 use super::artifacts::{Artifacts, Files};
@@ -41,19 +42,10 @@ pub struct Changes {
 
 impl Changes {
     pub fn apply(&self, source: &Source, claims: &mut Claims) -> Result<Source> {
-        warn_of_ignored(&self.set);
         let source = source.with(self.variant.as_deref(), &self.set)?;
         claims.read(source.referenced_paths())?;
+        streams::warn_of_each(ignored_changes(&self.set, [&source]));
         Ok(source)
-    }
-}
-
-/// A change that the model cannot see would otherwise pass for one that makes no difference.
-pub fn warn_of_ignored(changes: &[Override]) {
-    for Override { key, value } in changes.iter().filter(|it| it.key.starts_with("spark.")) {
-        if let Ok(Some(ignored)) = shufflecast::spark::Settings::default().set(key, value) {
-            streams::warn(&ignored.message);
-        }
     }
 }
 

@@ -7,10 +7,12 @@ use std::process::ExitCode;
 use clap::{Args, ValueHint};
 use shufflecast::report::{self, csv, sweep_row, terminal};
 use shufflecast::scenario::Override;
+use shufflecast::study::ignored_changes;
 use shufflecast::study::sweep::{Grid, Row, Sweep};
 
 use super::artifacts::SweepChart;
-use super::flags::{Changes, Format, Shared, warn_of_ignored};
+
+use super::flags::{Changes, Format, Shared};
 use super::{Error, Result, streams};
 
 /// A sweep of up to this many points is shown whole without `--verbose`.
@@ -61,9 +63,10 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let path = arguments.csv.as_deref().filter(|_| !to_stdout);
     let file = path.map(|path| claims.create(path)).transpose()?;
     let source = changes.apply(&shared.open(input, &mut claims)?.source, &mut claims)?;
-    warn_of_ignored(&arguments.vary);
     let grid = Grid::new(&arguments.vary)?;
     claims.read(grid.referenced_paths(&source))?;
+    let first_point = source.with(None, &grid.overrides(0)).ok();
+    streams::warn_of_each(ignored_changes(&arguments.vary, &first_point));
     arguments.chart.check(&grid)?;
     let output = &shared.output;
     let show_points = output.verbose || (!to_stdout && grid.point_count() <= FIRST_SCREEN_POINTS);

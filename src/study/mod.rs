@@ -5,6 +5,7 @@ pub mod capacity;
 pub mod check;
 mod compare;
 mod evaluate;
+mod ignored;
 pub mod optimize;
 mod recorded;
 mod run;
@@ -15,6 +16,7 @@ pub mod sweep;
 pub use advice::advise;
 pub use compare::{Change, Comparison};
 pub use evaluate::{Error, Evaluation, evaluate, evaluate_each};
+pub use ignored::ignored_changes;
 pub use recorded::paired_stages;
 pub use run::{
     Finding, OnDemand, Outcome, Run, runs_per_month, runs_per_year, single_node_ranking,

@@ -154,6 +154,37 @@ fn changing_a_key_that_the_model_ignores_gives_a_warning() {
 }
 
 #[test]
+fn changing_a_key_that_this_cluster_ignores_gives_a_warning_with_its_remedy() {
+    let workspace = Workspace::new();
+    workspace.write(
+        "local.toml",
+        "tables.t.size = '1 GiB'\nsteps = [{ op = 'write' }]\nspark.master = 'local[2]'",
+    );
+    let warnings = |arguments: &str| workspace.run(&format!("{arguments} --trials 1")).stderr;
+    for command in [
+        "local.toml --set",
+        "compare local.toml --set",
+        "sweep local.toml --vary",
+        "optimize local.toml --machines m5d.xlarge --set",
+        "capacity local.toml --up-to 2 --set",
+        "check local.toml --set budget.deadline=1h --set",
+    ] {
+        assert_contains(
+            &warnings(&format!("{command} spark.executor.instances=20")),
+            "warning: spark.executor.instances is ignored: local mode has no executors; set spark.master=yarn",
+        );
+    }
+    assert_eq!(
+        warnings("compare local.toml --set spark.executor.instances=20 --set spark.master=yarn"),
+        ""
+    );
+    assert_contains(
+        &warnings("job.toml --set spark.dynamicAllocation.maxExecutors=4"),
+        "set spark.dynamicAllocation.enabled=true",
+    );
+}
+
+#[test]
 fn habits_from_other_commands_and_tools_get_the_form_that_works() {
     let workspace = Workspace::new();
     for (arguments, remedy) in [

@@ -1,0 +1,61 @@
+//! Changes that the model cannot see, which would otherwise pass for ones that make no difference.
+
+use crate::cluster::Cluster;
+use crate::scenario::{Override, Source};
+use crate::spark::Settings;
+
+/// The keys that size or count executors. One that ends in a dot stands for all under it.
+const OF_EXECUTORS: [&str; 7] = [
+    "spark.executor.instances",
+    "spark.executor.cores",
+    "spark.executor.memory",
+    "spark.executor.memoryOverhead",
+    "spark.cores.max",
+    "spark.dynamicAllocation.",
+    "cluster.executors_per_node",
+];
+
+/// A warning for each of `changes` that has no effect on one of `sources`, in which they are already made.
+pub fn ignored_changes<'a>(
+    changes: &[Override],
+    sources: impl IntoIterator<Item = &'a Source>,
+) -> Vec<String> {
+    let sources = sources
+        .into_iter()
+        .filter(|_| changes.iter().any(is_of_executors));
+    // A source's mistakes are reported when it is predicted.
+    let scenarios: Vec<_> = sources.filter_map(|it| it.resolve().ok()).collect();
+    let warning = |change: &Override| {
+        let mut clusters = scenarios.iter().map(|it| &it.cluster);
+        clusters
+            .find_map(|cluster| on_cluster(change, cluster))
+            .or_else(|| never_read(change))
+    };
+    changes.iter().filter_map(warning).collect()
+}
+
+fn is_of_executors(Override { key, value }: &Override) -> bool {
+    let names = |known: &&str| key == known || (known.ends_with('.') && key.starts_with(known));
+    !value.is_empty() && OF_EXECUTORS.iter().any(names)
+}
+
+fn never_read(Override { key, value }: &Override) -> Option<String> {
+    let ignored = Settings::default().set(key, value).ok()??;
+    key.starts_with("spark.").then_some(ignored.message)
+}
+
+fn on_cluster(change: &Override, cluster: &Cluster) -> Option<String> {
+    let key = &change.key;
+    let why = match key.strip_prefix("spark.dynamicAllocation.") {
+        _ if !is_of_executors(change) => return None,
+        _ if cluster.local => {
+            "local mode has no executors; set spark.master=yarn to run on a cluster, \
+             or size it with spark.master=local[N] and spark.driver.memory"
+        }
+        Some(name) if name != "enabled" && cluster.dynamic.is_none() => {
+            "dynamic allocation is off; set spark.dynamicAllocation.enabled=true"
+        }
+        _ => return None,
+    };
+    Some(format!("{key} is ignored: {why}"))
+}
