@@ -161,6 +161,7 @@ pub struct Check {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Compare {
+    pub shared_tasks: u64,
     pub least_shared_trials: u32,
     pub same_data_tolerance: f64,
 }

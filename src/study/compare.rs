@@ -32,11 +32,13 @@ impl Comparison {
     pub fn new(sides: Vec<(String, Source)>, options: &Options) -> Result<Self, Error> {
         assert!(sides.len() >= 2, "a comparison has two sides or more");
         let mut runs = predict_sides(&sides, options)?;
-        let trials = || runs.iter().filter_map(|run| run.options.trials);
-        if trials().min() != trials().max() {
-            let least = runs[0].scenario.model.advice.compare.least_shared_trials;
-            let trials = trials().min().max(Some(least));
-            runs = predict_sides(&sides, &Options { trials, ..*options })?;
+        let trials = shared_trials(&runs);
+        for run in runs.iter_mut().filter(|run| run.options.trials != trials) {
+            *run = Run::new(
+                &run.label,
+                run.source.clone(),
+                &Options { trials, ..*options },
+            )?;
         }
         let changes = runs[1..]
             .iter()
@@ -53,6 +55,20 @@ impl Comparison {
     pub fn afters(&self) -> impl Iterator<Item = (&Run, &Change)> {
         self.runs[1..].iter().zip(&self.changes)
     }
+}
+
+/// The most trials that a side has alone, so that it shows the figures of a plain run, if the largest side affords them.
+fn shared_trials(runs: &[Run]) -> Option<u32> {
+    let rules = &runs[0].scenario.model.advice.compare;
+    let trials = runs.iter().filter_map(|run| run.options.trials);
+    let (fewest, most) = (trials.clone().min()?, trials.max()?);
+    if fewest == most {
+        return Some(most);
+    }
+    let tasks = runs.iter().map(|run| run.prediction.tasks).max()?.max(1);
+    // An odd number has a median trial.
+    let affordable = (rules.shared_tasks / tasks).min(most.into()) as u32 | 1;
+    Some(affordable.max(fewest).max(rules.least_shared_trials))
 }
 
 fn predict_sides(sides: &[(String, Source)], options: &Options) -> Result<Vec<Run>, Error> {

@@ -50,20 +50,23 @@ impl Verdict {
         matches!(self, Self::AlwaysWorse | Self::Worse)
     }
 
-    fn of(before: &[f64], after: &[f64]) -> Self {
+    /// `saving` settles what the variance cannot: a few very long runs, as with lost nodes, swell it on one side only.
+    fn of(before: &[f64], after: &[f64], saving: Range) -> Self {
         if before.len().min(after.len()) < FEWEST_RUNS_TO_JUDGE {
             return Self::Unjudged;
         }
         let gain = before.mean() - after.mean();
         let noise = P90_DEVIATIONS * (before.variance() + after.variance()).sqrt();
         let all_below = |low: &[f64], high: &[f64]| Statistics::max(low) < Statistics::min(high);
-        if all_below(after, before) && gain > noise {
+        let gains = gain > noise || saving.p10 > 0.0;
+        let loses = -gain > noise || saving.p90 < 0.0;
+        if all_below(after, before) && gains {
             Self::AlwaysBetter
-        } else if all_below(before, after) && -gain > noise {
+        } else if all_below(before, after) && loses {
             Self::AlwaysWorse
-        } else if gain > noise {
+        } else if gains {
             Self::Better
-        } else if -gain > noise {
+        } else if loses {
             Self::Worse
         } else {
             Self::WithinNoise
@@ -84,16 +87,17 @@ impl Saving {
         let [dear, cheap] =
             [before, after].map(|it| side(it, |sample| sample.cost_usd, it.cost_usd.p50));
         let log_ratio = difference(&slow.logarithm(), &fast.logarithm());
+        let (runtime_s, cost_usd) = (difference(&slow, &fast), difference(&dear, &cheap));
         Self {
-            runtime_s: difference(&slow, &fast),
-            cost_usd: difference(&dear, &cheap),
+            runtime_s,
+            cost_usd,
             speedup: Range {
                 p10: log_ratio.p10.exp(),
                 p50: log_ratio.p50.exp(),
                 p90: log_ratio.p90.exp(),
             },
-            runtime_verdict: Verdict::of(&slow.runs, &fast.runs),
-            cost_verdict: Verdict::of(&dear.runs, &cheap.runs),
+            runtime_verdict: Verdict::of(&slow.runs, &fast.runs, runtime_s),
+            cost_verdict: Verdict::of(&dear.runs, &cheap.runs, cost_usd),
         }
     }
 }
@@ -160,13 +164,34 @@ mod tests {
 
     #[test]
     fn a_gain_in_every_pair_is_still_noise_when_runs_vary_more() {
-        let verdict = |after: f64| Verdict::of(&side(100.0).runs, &side(after).runs);
+        let verdict = |after: f64| {
+            let (before, after) = (side(100.0), side(after));
+            Verdict::of(&before.runs, &after.runs, difference(&before, &after))
+        };
         assert_eq!(verdict(95.0), Verdict::WithinNoise);
         assert_eq!(verdict(100.0), Verdict::WithinNoise);
         assert_eq!(verdict(81.0), Verdict::Better);
         assert_eq!(verdict(79.0), Verdict::AlwaysBetter);
         assert_eq!(verdict(119.0), Verdict::Worse);
         assert_eq!(verdict(121.0), Verdict::AlwaysWorse);
+    }
+
+    #[test]
+    fn one_very_long_run_does_not_hide_a_gain_in_all_the_others() {
+        let of = |runs: Vec<f64>| Side {
+            median: runs[0],
+            samples: runs.clone(),
+            runs,
+        };
+        // The mean gain is 58 and the deviation 218, but every run before is slower than every run after.
+        let (slow, fast) = (
+            of([vec![110.0; 20], vec![1110.0]].concat()),
+            of(vec![100.0; 21]),
+        );
+        let verdict =
+            |one: &Side, other: &Side| Verdict::of(&one.runs, &other.runs, difference(one, other));
+        assert!(verdict(&slow, &fast).is_better());
+        assert!(verdict(&fast, &slow).is_worse());
     }
 
     #[test]
@@ -178,6 +203,6 @@ mod tests {
         };
         let saving = difference(&one(9.0), &one(4.0));
         assert_eq!((saving.p10, saving.p50, saving.p90), (5.0, 5.0, 5.0));
-        assert_eq!(Verdict::of(&[9.0], &[4.0]), Verdict::Unjudged);
+        assert_eq!(Verdict::of(&[9.0], &[4.0], saving), Verdict::Unjudged);
     }
 }

@@ -226,3 +226,12 @@ fn where_no_side_saves_time_the_one_that_saves_money_leads() {
     let text = workspace.text("compare job.toml");
     assert_contains(text.lines().next().unwrap(), ": autoscaling is");
 }
+
+#[test]
+fn a_side_on_spot_nodes_shows_the_figures_of_its_plain_run() {
+    let workspace = Workspace::new();
+    let plain = workspace.json("job.toml --set cluster.spot=100%");
+    let answer = workspace.json("compare job.toml --set cluster.spot=100%");
+    assert_eq!(answer["runs"][0]["trials"], 101);
+    assert_eq!(answer["runs"][1]["runtime_s"], plain["runtime_s"]);
+}
