@@ -11,7 +11,6 @@ use shufflecast::study::ignored_changes;
 use shufflecast::study::sweep::{Grid, Row, Sweep};
 
 use super::artifacts::SweepChart;
-
 use super::flags::{Changes, Format, Shared};
 use super::{Error, Result, streams};
 

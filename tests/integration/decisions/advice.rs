@@ -394,13 +394,8 @@ fn a_fix_names_the_rows_that_it_acts_on() {
 #[test]
 fn a_slow_step_after_few_row_groups_is_spread_over_the_cores() {
     let steps = format!("steps=[{SLOW_UDF}, {{op=write}}, {{op=count, input=events}}]");
-    // Spark cuts 1 GiB into a split for each of the 64 cores, and a row group is read whole by one of them.
-    let run = examined(events(&[
-        &steps,
-        "tables.events.size=1 GiB",
-        "tables.events.rows=20M",
-        "tables.events.row_groups=8",
-    ]));
+    // Spark cuts 1 GiB into a split for each of the 64 cores, and each of its 8 row groups goes whole to one.
+    let run = examined(events(&[&steps, "scale=0.0025"]));
     let spread = found(&run, "too_few_tasks", "steps.spread.after=events");
     assert_eq!(spread, &run.findings[0]);
     assert_contains(&spread.message, "8 tasks with rows for 64 cores");
