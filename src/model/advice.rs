@@ -79,6 +79,7 @@ pub struct Causes {
     pub startup_share: f64,
     pub no_gain_below: f64,
     pub small_job_gib: f64,
+    pub measured_share: f64,
     pub one_machine_cost_share: f64,
 }
 

@@ -43,6 +43,8 @@ pub struct Plan {
 pub fn plan(scenario: &Scenario, fit: Multipliers) -> Result<Plan, Problem> {
     let mut assumptions = Vec::new();
     let logical = logical::Job::of(scenario, &mut assumptions)?;
+    // What a step does to the rows matters more than a table's own guesses, which were made first.
+    assumptions.sort_by_key(|guess| guess.key.starts_with("tables."));
     let mut planner = physical::Planner::new(scenario, &logical.layouts);
     let queries: Vec<_> = logical
         .actions

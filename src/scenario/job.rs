@@ -36,7 +36,6 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    /// Whether a part of the job is known only by its recorded tasks, so that nothing but Spark can be said to run it.
     pub fn has_measured_steps(&self) -> bool {
         self.measured_steps().next().is_some()
     }

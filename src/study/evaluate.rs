@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::notes::Problem;
 use crate::predict::{Options, Prediction, predict};
-use crate::scenario::{Diagnostics, Override, Scenario, Source};
+use crate::scenario::{Diagnostics, Op, Override, Scenario, Source};
 
 /// A resolved scenario and what is predicted for it.
 #[derive(Clone, Debug)]
@@ -64,4 +64,16 @@ pub fn evaluate_each<Kept: Send>(
         .enumerate()
         .map(|(index, overrides)| keep(index, evaluate(source, overrides, options)))
         .collect()
+}
+
+/// Whether so much of a job is known only by its recorded tasks that nothing but Spark can be said to run it. The pauses
+/// and schema jobs that nearly every log has are too little.
+pub(super) fn needs_spark(scenario: &Scenario, prediction: &Prediction) -> bool {
+    let is_measured = |&step: &usize| matches!(scenario.steps[step].op, Op::Measured(_));
+    let (mut measured_s, mut all_s) = (0.0, 0.0);
+    for stage in &prediction.stages {
+        measured_s += stage.task_sum_s * f64::from(stage.steps.iter().any(is_measured));
+        all_s += stage.task_sum_s;
+    }
+    measured_s > scenario.model.advice.causes.measured_share * all_s
 }

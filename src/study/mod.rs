@@ -15,6 +15,7 @@ pub mod sweep;
 
 pub use advice::advise;
 pub use compare::{Change, Comparison};
+use evaluate::needs_spark;
 pub use evaluate::{Error, Evaluation, evaluate, evaluate_each};
 pub use ignored::ignored_changes;
 pub use recorded::paired_stages;

@@ -40,6 +40,7 @@ impl<'a> Sizing<'a> {
         self.size(action)?;
         let said = self.assumptions.len();
         self.apply_implied(action)?;
+        // Sizing a side again makes no new guess.
         self.assumptions.truncate(said);
         self.filled.append(&mut self.filling);
         Ok(())

@@ -3,6 +3,7 @@
 use super::cause::{Cause, Fix, Standing};
 use super::job::{Job, busy_tasks, longest};
 use crate::predict::SingleNodeEstimate;
+use crate::study::needs_spark;
 use crate::study::search::resized;
 use crate::study::{single_node_ranking, table_bytes};
 use crate::units::{GIB, bytes, counted, duration, percent};
@@ -172,7 +173,7 @@ pub fn no_need_for_spark(job: Job<'_>) -> Option<NoNeedForSpark<'_>> {
     let comes_first = startup_share(job) >= rules.startup_share;
     let is_small = table_bytes <= rules.small_job_gib * GIB
         && !job.scenario.cluster.local
-        && !job.scenario.has_measured_steps();
+        && !needs_spark(job.scenario, prediction);
     (wins && is_small).then_some(NoNeedForSpark {
         estimate,
         message,

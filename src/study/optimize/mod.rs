@@ -100,7 +100,7 @@ impl Optimum {
             goal,
             keeps_todays_runtime,
             on_demand: on_demand.next().filter(|_| has_spot(&best)),
-            one_machine: one_machine::best(search, &today.scenario, goal, limits),
+            one_machine: one_machine::best(search, &today, goal, limits),
             floor: (!goal.is_met_by(best.figures())).then(|| floor::of(goal, &best, is_largest)),
             frontier: frontier::distinct(
                 frontier.into_iter().map(|it| it.1).collect(),

@@ -8,18 +8,20 @@ use super::space::Limits;
 use crate::cluster::single_node_candidates;
 use crate::limits::MAX_SECONDS;
 use crate::predict::SingleNodeEstimate;
-use crate::scenario::{Override, Scenario};
+use crate::scenario::Override;
 use crate::study::search::{Depth, Search, edge, removed};
+use crate::study::{Evaluation, needs_spark};
 
 pub fn best(
     search: Search,
-    today: &Scenario,
+    today: &Evaluation,
     goal: Goal,
     limits: &Limits,
 ) -> Option<SingleNodeEstimate> {
-    if limits.spark_only || today.has_measured_steps() {
+    if limits.spark_only || needs_spark(&today.scenario, &today.prediction) {
         return None;
     }
+    let today = &today.scenario;
     let (rules, figures) = (&today.model.advice, Figures::of_one_machine);
     let search = search.with_single_node();
     let estimates = |overrides: &[Override]| {

@@ -124,6 +124,8 @@ fn a_log_grows_too_and_the_chart_marks_its_limits() {
     let growth = number(limit(&answer, "deadline"), "/growth");
     assert!((2.5..=8.0).contains(&growth), "{growth}");
     assert_contains(&workspace.read("growth.svg"), "misses its deadline at");
+    // Its schema jobs are measured steps, which are no reason to leave one machine out.
+    assert_eq!(answer["crossover"]["one_machine_wins_today"], true);
 }
 
 #[test]
