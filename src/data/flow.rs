@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::field::Grouping;
 use super::{Distribution, Field, Knowledge, Shape, ratio};
-use crate::scenario::{ColumnId, ColumnType, FilterRule, Function};
+use crate::scenario::{ColumnId, ColumnType, FilterRule, Function, ValueKind};
 
 #[derive(Clone, Debug, Default)]
 pub struct Flow {
@@ -59,15 +59,16 @@ impl Flow {
         let mut field = parts()
             .reduce(|widest, next| if wider(widest, next) { next } else { widest })?
             .clone();
-        if function.packs {
-            let total =
-                |width: fn(&Shape) -> f64| parts().map(|part| width(&part.shape)).sum::<f64>();
-            field.shape = Shape {
+        let total = |width: fn(&Shape) -> f64| parts().map(|part| width(&part.shape)).sum::<f64>();
+        field.shape = match function.value {
+            ValueKind::Widest => field.shape,
+            ValueKind::Packed => Shape {
                 // A row within the row, with null bits of its own.
                 length: 8.0 + total(Shape::row_bytes),
                 ..Shape::fixed(ColumnType::Nested, total(|shape| shape.disk_bytes))
-            };
-        }
+            },
+            ValueKind::Number => Shape::fixed(ColumnType::Long, field.shape.disk_bytes.min(8.0)),
+        };
         field.values = self.key(&function.arguments);
         field.knowledge = self.knowledge(&function.arguments);
         Some(field)

@@ -61,9 +61,18 @@ impl Joined {
             let each = matched + alone[0] + alone[1];
             rows += overlap.keys * each;
             unmatched = [0, 1].map(|side| unmatched[side] + overlap.keys * alone[side]);
+            // A key that a filter took from one side takes all of its rows with it.
+            let held = |side: usize| if keys[side].unique { found(side) } else { 1.0 };
+            let surviving = match how {
+                JoinKind::Inner => held(0) * held(1),
+                JoinKind::Semi => found(1),
+                JoinKind::Anti => 1.0 - found(1),
+                _ => 1.0,
+            };
+            let keys_out = (overlap.keys * surviving).max(overlap.keys.min(1.0));
             output.push(Class {
-                keys: overlap.keys,
-                share: each,
+                keys: keys_out,
+                share: each * ratio(overlap.keys, keys_out),
                 label: overlap.label,
             });
         }

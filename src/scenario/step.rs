@@ -185,10 +185,23 @@ pub struct Function {
     pub kind: FunctionKind,
     /// The columns that its values are made of; none for `count(*)`.
     pub arguments: Vec<ColumnId>,
-    /// Whether a value holds them all, as a struct does. Otherwise it is like the widest of them.
-    pub packs: bool,
+    pub value: ValueKind,
+    /// Whether a condition picks its values, so that it shares them with no other function.
+    pub is_conditional: bool,
+    /// Whether only a number is taken from its result, as by `size`.
+    pub is_summarised: bool,
     /// Named by `AS name`, else by the function's text.
     pub result: ColumnId,
+}
+
+/// What an expression makes of its columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    /// Something like the widest of them.
+    Widest,
+    /// A struct or an array of them all.
+    Packed,
+    Number,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

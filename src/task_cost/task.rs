@@ -60,6 +60,7 @@ impl Task {
             rows,
             key_share,
             top_key_share,
+            pieces,
             ..
         } = *self;
         Self {
@@ -68,6 +69,7 @@ impl Task {
             rows,
             key_share,
             top_key_share,
+            pieces,
             ..Self::default()
         }
     }

@@ -161,3 +161,95 @@ fn the_bottleneck_names_the_few_tasks_that_have_rows() {
         "{sentence}"
     );
 }
+
+#[test]
+fn a_cache_moves_no_row() {
+    for (before, sets) in [
+        ("op = 'select'", "tables.facts.columns.v.partitioned=true"),
+        ("op = 'repartition', by = 'v'", ""),
+    ] {
+        let steps = format!(
+            "{{ input = 'facts', {before} }}, {{ op = 'cache' }}, {{ op = 'write', partition_by = 'v' }}"
+        );
+        let prediction = once(
+            &job(&steps),
+            &format!("spark.sql.adaptive.enabled=true {sets}"),
+        );
+        assert_near(prediction.volumes.output_files, 40.0, 0.1);
+    }
+    let steps = "{ op = 'repartition', input = 'facts', by = 'k' }, { op = 'cache' }, { op = 'aggregate', by = 'k' }, { op = 'write' }";
+    let shuffles = once(&job(steps), "spark.sql.adaptive.enabled=true")
+        .facts
+        .shuffles;
+    assert_near(shuffles[1].rows, 1e6, 0.01);
+}
+
+#[test]
+fn a_join_keeps_only_the_keys_that_a_filter_left() {
+    for (how, groups) in [("inner", 1e4), ("semi", 1e4), ("anti", 99e4), ("left", 1e6)] {
+        let steps = format!(
+            "{{ op = 'filter', input = 'dims', keep = 0.01 }}, {{ op = 'join', input = 'facts', with = 'filter', on = 'k', how = '{how}' }},
+            {{ op = 'aggregate', by = 'k' }}, {{ op = 'write' }}"
+        );
+        assert_near(
+            once(&job(&steps), "").facts.step_rows[2].unwrap(),
+            groups,
+            0.001,
+        );
+    }
+}
+
+#[test]
+fn a_number_made_from_text_or_from_a_set_is_a_number() {
+    for function in ["max(length(note))", "max(cast(note as date))"] {
+        assert!(
+            !plan(&aggregate(function)).contains("SortAggregate"),
+            "{function}"
+        );
+    }
+    // 40 rows of two numbers.
+    let written = once(&aggregate("size(collect_set(k)) AS n"), "").volumes;
+    assert!(written.output_bytes < 40.0 * 16.0);
+}
+
+#[test]
+fn each_conditional_distinct_count_takes_a_copy_of_the_rows() {
+    let plan = plan(&aggregate(
+        "count(distinct if(v > 1, k, null)), count(distinct if(v > 2, k, null))",
+    ));
+    assert!(plan.contains("Generate: 200 million rows"), "{plan}");
+}
+
+#[test]
+fn a_semi_join_reads_only_the_key_of_its_own_table() {
+    let steps = "{ op = 'join', input = 'facts', with = 'facts', on = 'k', how = 'semi' }, { op = 'write' }";
+    let plan = plan(&job(steps));
+    assert!(plan.contains("FileScan facts [k]"), "{plan}");
+}
+
+#[test]
+fn rows_that_already_lie_as_asked_are_not_shuffled_again() {
+    for (repartition, exchanges) in [
+        ("by = 'k'", 2),
+        ("by = 'k', partitions = 9", 3),
+        ("by = 'v'", 3),
+    ] {
+        let steps = format!(
+            "{{ op = 'join', input = 'facts', with = 'dims', on = 'k' }}, {{ op = 'repartition', {repartition} }}, {{ op = 'write' }}"
+        );
+        assert_eq!(once(&job(&steps), "").exchanges, exchanges, "{repartition}");
+    }
+}
+
+#[test]
+fn work_that_spark_might_spare_is_listed_as_a_guess() {
+    let unread = aggregate("collect_list(k)").replace("write", "count");
+    assert!(guesses(&once(&unread, ""), "steps.aggregate.functions"));
+    for (on, is_listed) in [("['v', 'k']", true), ("'v'", false)] {
+        let steps = format!(
+            "{{ op = 'filter', input = 'facts', on = {on}, keep = 0.1 }}, {{ op = 'write' }}"
+        );
+        let prediction = once(&job(&steps), "tables.facts.columns.v.partitioned=true");
+        assert_eq!(guesses(&prediction, "steps.filter.on"), is_listed);
+    }
+}

@@ -1,7 +1,7 @@
 //! Keeps only the columns that a later step needs. Mirrors `ColumnPruning`.
 
 use super::{Kind, Node};
-use crate::scenario::{ColumnId, Op, Scenario};
+use crate::scenario::{ColumnId, JoinKind, Op, Scenario};
 
 pub(super) fn prune(scenario: &Scenario, node: &mut Node, wanted: &[ColumnId]) {
     node.columns.retain(|id| wanted.contains(id));
@@ -21,7 +21,14 @@ pub(super) fn prune(scenario: &Scenario, node: &mut Node, wanted: &[ColumnId]) {
             needed.extend(columns);
         }
         (_, Some(Op::Join(join))) => {
-            needed.extend(join.on.iter().flat_map(|&(left, right)| [left, right]))
+            needed.extend(join.on.iter().flat_map(|&(left, right)| [left, right]));
+            // In a self-join both sides have the same columns, and these joins take none from the right.
+            if matches!(join.how, JoinKind::Semi | JoinKind::Anti) {
+                let mut tested: Vec<ColumnId> = join.on.iter().map(|pair| pair.1).collect();
+                tested.extend(step.iter().flat_map(|step| &step.uses));
+                prune(scenario, &mut node.inputs[0], &needed);
+                return prune(scenario, &mut node.inputs[1], &tested);
+            }
         }
         (_, Some(Op::Window { by, order, .. })) => needed.extend(by.iter().chain(order)),
         (_, Some(Op::Aggregate(aggregate))) => {

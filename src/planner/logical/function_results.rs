@@ -43,6 +43,7 @@ pub(super) fn result_field(
         )
     };
     match function.kind {
+        _ if function.is_summarised => counter,
         FunctionKind::Count | FunctionKind::CountDistinct => counter,
         FunctionKind::Sum if !argument.shape.is_variable() => {
             number(if argument.shape.is_integral() {

@@ -1,6 +1,7 @@
 //! The optimised logical plan: one tree for each action. A step that is read twice is in the tree twice, because
 //! Spark computes it twice.
 
+mod caveats;
 mod column_pruning;
 mod filter_pushdown;
 mod function_results;

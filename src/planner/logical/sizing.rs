@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::filter_pushdown::push_down;
 use super::function_results::result_field;
-use super::{Implied, Kind, Node};
+use super::{Implied, Kind, Node, caveats};
 use crate::data::{Field, Flow, Joined, Knowledge, Layout, ratio};
 use crate::limits;
 use crate::notes::{Assumption, Problem, Weight};
@@ -64,6 +64,7 @@ impl<'a> Sizing<'a> {
         node.inputs
             .iter_mut()
             .try_for_each(|input| self.size(input))?;
+        self.assumptions.extend(caveats::of(self.scenario, node));
         let (flow, estimate_bytes) = self.before_pruning(node);
         if flow.rows > limits::MAX_COUNT {
             let name = node.step.map_or("scale".to_owned(), |step| {
@@ -196,17 +197,10 @@ impl<'a> Sizing<'a> {
                 _,
                 Some((
                     _,
-                    step,
+                    _,
                     Op::Select { adds, .. } | Op::Udf { adds, .. } | Op::Window { adds, .. },
                 )),
-            ) => {
-                if !adds.columns.is_empty()
-                    && !adds.columns.iter().any(|id| node.columns.contains(id))
-                {
-                    self.note_unread(step);
-                }
-                self.adding(same(), adds)
-            }
+            ) => self.adding(same(), adds),
             (_, Some((_, _, Op::Explode { factor }))) => same().repeated(*factor),
             (_, Some((_, step, Op::Aggregate(aggregate)))) => {
                 let mut flow = self
@@ -249,21 +243,6 @@ impl<'a> Sizing<'a> {
         };
         let estimate_bytes = input_bytes * flow.nominal_bytes() / input.nominal_bytes();
         (flow, estimate_bytes)
-    }
-
-    /// A step that was written down more likely has a reader that was not.
-    fn note_unread(&mut self, step: &Step) {
-        if !matches!(step.op, Op::Select { .. }) {
-            let message = format!(
-                "{} runs, though no later step reads what it adds and Spark would then skip it",
-                step.name
-            );
-            self.assumptions.push(Assumption::new(
-                Weight::Major,
-                format!("steps.{}.enabled", step.name),
-                message,
-            ));
-        }
     }
 
     fn adding(&self, mut flow: Flow, adds: &Adds) -> Flow {

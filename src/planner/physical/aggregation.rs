@@ -1,5 +1,6 @@
 //! Partial aggregate, exchange, final aggregate; twice for count distinct and for salt. Mirrors `AggUtils`.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::{AggregateMethod, Aggregation, Operator, Physical, Planner, own_column, salt_field};
@@ -39,16 +40,7 @@ impl Planner<'_> {
                 .collect()
         };
         let (early_state, state) = (state(false), state(true));
-        let mut counted: Vec<Vec<ColumnId>> = of_kinds(aggregate, &[FunctionKind::CountDistinct])
-            .map(|function| function.arguments.clone())
-            .collect();
-        for columns in &mut counted {
-            columns.retain(|id| !aggregate.by.contains(id));
-            columns.sort();
-        }
-        counted.retain(|columns| !columns.is_empty());
-        counted.sort();
-        counted.dedup();
+        let counted = counted_values(aggregate);
         let is_direct = counted.is_empty() && aggregate.salt <= 1;
         let input = match is_direct {
             true => input,
@@ -349,6 +341,20 @@ fn method(aggregate: &Aggregate, input: &Flow) -> AggregateMethod {
     } else {
         AggregateMethod::Hash
     }
+}
+
+/// For each different thing that is counted distinct, its columns beyond the keys.
+fn counted_values(aggregate: &Aggregate) -> Vec<Vec<ColumnId>> {
+    let mut counted = BTreeSet::new();
+    for function in of_kinds(aggregate, &[FunctionKind::CountDistinct]) {
+        let mut columns = function.arguments.clone();
+        columns.retain(|id| !aggregate.by.contains(id));
+        columns.sort();
+        if !columns.is_empty() {
+            counted.insert((columns, function.is_conditional.then_some(function.result)));
+        }
+    }
+    counted.into_iter().map(|(columns, _)| columns).collect()
 }
 
 fn of_kinds<'a>(

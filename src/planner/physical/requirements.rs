@@ -119,6 +119,12 @@ impl Planner<'_> {
             None => Origin::Repartition,
         };
         let partitions = partitions.unwrap_or(self.width());
+        // Under AQE a stated count must also hold against merging, which the exchange beneath would allow.
+        let may_stay =
+            origin == Origin::Repartition || (!rebalance && self.scenario.conf.adaptive.is_none());
+        if may_stay && input.partitioning.hashed_on(by) == Some(partitions) {
+            return self.over(Operator::Project { values: 0 }, step, input);
+        }
         let scheme = match partitions {
             1 => Scheme::Single,
             _ if by.is_empty() => Scheme::RoundRobin,

@@ -15,7 +15,12 @@ impl Builder<'_> {
         let (input, rates) = (&node.inputs[0].flow, &self.costs.constants.cpu);
         let groups = match aggregation.partial {
             _ if aggregation.by.is_empty() => vec![1.0; pipeline.tasks.len()],
-            true => self.keys_by_task(pipeline, input, &aggregation.by, &aggregation.distribution),
+            true => self.groups_by_task(
+                pipeline,
+                &node.inputs[0],
+                &aggregation.by,
+                &aggregation.distribution,
+            ),
             false => final_groups(pipeline, node),
         };
         pipeline.name(if aggregation.partial {
@@ -54,7 +59,8 @@ impl Builder<'_> {
                         .sum(),
                 );
                 if let Some(elements) = &aggregation.elements {
-                    let kept = self.keys_by_task(pipeline, input, &aggregation.by, elements);
+                    let kept =
+                        self.groups_by_task(pipeline, &node.inputs[0], &aggregation.by, elements);
                     pipeline
                         .tasks
                         .iter_mut()

@@ -1,6 +1,6 @@
 //! Filling a cache on its first use, and reading it afterwards. Mirrors `InMemoryRelation`.
 
-use super::{Builder, CodeKind, Pipeline, StageRole};
+use super::{Builder, CodeKind, Pipeline, Slices, StageRole};
 use crate::data::ratio;
 use crate::notes::Problem;
 use crate::planner::CacheFact;
@@ -12,6 +12,9 @@ pub(super) struct Cached {
     pub fact: CacheFact,
     /// The tasks that computed it, at what they cost.
     tasks: Vec<Task>,
+    /// How its rows lie in them.
+    slices: Option<Slices>,
+    laid_out_by: Vec<usize>,
     row_bytes: f64,
     /// The stage that filled it, where that was a stage of its own.
     stage: Option<usize>,
@@ -63,6 +66,8 @@ impl Builder<'_> {
                 cached.tasks.iter().map(task).collect(),
                 self.time_factor(self.scenario.steps[step].fit),
             );
+            pipeline.slices.clone_from(&cached.slices);
+            pipeline.laid_out_by.clone_from(&cached.laid_out_by);
             pipeline.after.extend(cached.stage);
             pipeline.name("read cache");
             pipeline.steps.push(step);
@@ -111,6 +116,7 @@ impl Builder<'_> {
         pipeline.name("cache");
         pipeline.runs(CodeKind::Cache);
         (pipeline.caches, pipeline.blocks) = (true, true);
+        let (slices, laid_out_by) = (pipeline.slices.clone(), pipeline.laid_out_by.clone());
         let (stage, pipeline) = match self.scenario.conf.adaptive {
             Some(_) => (Some(self.close(pipeline, StageRole::Cache)?), None),
             None => (None, Some(pipeline)),
@@ -124,6 +130,8 @@ impl Builder<'_> {
         self.caches.push(Cached {
             fact,
             tasks: computed,
+            slices,
+            laid_out_by,
             row_bytes,
             stage,
         });

@@ -14,6 +14,8 @@ pub struct Pipeline {
     /// Its name, one phrase for each operator worth naming.
     pub phrases: Vec<String>,
     pub tables: Vec<usize>,
+    /// The tables whose files its tasks follow, by a scan or through a cache.
+    pub laid_out_by: Vec<usize>,
     pub steps: Vec<usize>,
     pub parents: Vec<usize>,
     pub after: Vec<usize>,
@@ -130,6 +132,7 @@ impl Pipeline {
     pub fn merge(&mut self, other: Self, offset: usize) -> Vec<Task> {
         add_new(&mut self.phrases, other.phrases);
         add_new(&mut self.tables, other.tables);
+        add_new(&mut self.laid_out_by, other.laid_out_by);
         add_new(&mut self.steps, other.steps);
         add_new(&mut self.parents, other.parents);
         add_new(&mut self.after, other.after);

@@ -183,6 +183,7 @@ impl Builder<'_> {
         pipeline.name(format!("scan {}", table.name));
         pipeline.runs(CodeKind::Scan);
         pipeline.tables.push(index);
+        pipeline.laid_out_by.push(index);
         Ok(pipeline)
     }
 }

@@ -2,13 +2,13 @@
 
 use super::{Builder, Pipeline};
 use crate::data::{DistinctCurve, Distribution, Flow, ratio};
-use crate::planner::physical::{Physical, Scheme};
+use crate::planner::physical::{Exchange, Physical, Scheme};
 use crate::scenario::ColumnId;
 use crate::task_cost::Task;
 
 impl Builder<'_> {
     /// For rows that no shuffle arranged by `by`. A task that scans a partitioned table sees one directory a file.
-    pub(super) fn keys_by_task(
+    fn keys_by_task(
         &self,
         pipeline: &Pipeline,
         flow: &Flow,
@@ -18,7 +18,7 @@ impl Builder<'_> {
         let scenario = self.scenario;
         let names_directories = |id: &ColumnId| {
             let scanned = |&table: &usize| scenario.tables[table].columns.contains(id);
-            pipeline.tables.iter().any(scanned) && scenario.column(*id).partitioned
+            pipeline.laid_out_by.iter().any(scanned) && scenario.column(*id).partitioned
         };
         let partitioned: Vec<ColumnId> = by.iter().copied().filter(names_directories).collect();
         let directories = flow
@@ -38,6 +38,24 @@ impl Builder<'_> {
         pipeline.tasks.iter().map(held).collect()
     }
 
+    /// For rows that a shuffle may still hold together by some of `by`, though the plan no longer promises it.
+    pub(super) fn groups_by_task(
+        &self,
+        pipeline: &Pipeline,
+        input: &Physical,
+        by: &[ColumnId],
+        key: &Distribution,
+    ) -> Vec<f64> {
+        let arranges =
+            |exchange: &Exchange| exchange.scheme == Scheme::Hash && within(&exchange.keys, by);
+        if pipeline.slices.is_none() || !input.source_exchange().is_some_and(arranges) {
+            return self.keys_by_task(pipeline, &input.flow, by, key);
+        }
+        let all = key.distinct(pipeline.rows());
+        let held = |task: &Task| (all * task.key_share).min(task.rows);
+        pipeline.tasks.iter().map(held).collect()
+    }
+
     /// The directories that each task has rows for, when `input` is written partitioned by these columns.
     pub(super) fn directories_by_task(
         &self,
@@ -48,9 +66,6 @@ impl Builder<'_> {
         let (directories, rows) = (input.flow.key(by), pipeline.rows());
         let all = directories.distinct(rows);
         let each = |held: &dyn Fn(&Task) -> f64| pipeline.tasks.iter().map(held).collect();
-        let within = |some: &[ColumnId], all: &[ColumnId]| {
-            !some.is_empty() && some.iter().all(|id| all.contains(id))
-        };
         match input
             .source_exchange()
             .filter(|_| pipeline.slices.is_some())
@@ -74,4 +89,8 @@ impl Builder<'_> {
             _ => self.keys_by_task(pipeline, &input.flow, by, &directories),
         }
     }
+}
+
+fn within(some: &[ColumnId], all: &[ColumnId]) -> bool {
+    !some.is_empty() && some.iter().all(|id| all.contains(id))
 }

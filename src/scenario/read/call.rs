@@ -1,7 +1,7 @@
 //! The aggregate calls in a piece of SQL: `sum(price * quantity) AS total`, `round(sum(paid) / count(distinct id), 2)`.
 
-use crate::scenario::FunctionKind;
 use crate::scenario::kind::choose;
+use crate::scenario::{FunctionKind, ValueKind};
 use crate::spelling::suggestion;
 use crate::values::{ValueError, quoted};
 
@@ -30,12 +30,16 @@ const SQL_WORDS: &str = "as|distinct|case|when|then|else|end|and|or|not|is|null|
 
 /// Functions whose value holds all of their arguments.
 const PACKING: &str = "struct|named_struct|array|map";
+/// Functions that give a number or a date, whatever they are given.
+const NUMERIC: &str = "size|array_size|cardinality|length|char_length|octet_length|instr|locate|hash|xxhash64|to_date|\
+    to_timestamp|unix_timestamp|datediff|year|month|day|hour|int|bigint|double";
 
 pub(super) struct Call<'a> {
     pub kind: FunctionKind,
-    /// The columns that its values are made of, and whether a value holds them all.
+    /// The columns that its values are made of.
     pub arguments: Vec<&'a str>,
-    pub packs: bool,
+    pub value: ValueKind,
+    pub is_summarised: bool,
     /// The columns that it only tests.
     pub tested: Vec<&'a str>,
     pub result: &'a str,
@@ -75,6 +79,8 @@ pub(super) fn calls(text: &str) -> Result<Vec<Call<'_>>, ValueError> {
             suggestion(name, known, "pick one that does similar work"),
         ));
     };
+    first.is_summarised =
+        outside.first().is_some_and(|name| is_any(name, NUMERIC)) && outside.get(1) == Some(&"(");
     first.result = match outside[..] {
         _ if outside.iter().any(|word| is_any(word, "over|filter")) => return Err(unreadable()),
         [.., word, name] if is_any(word, "as") && is_name(name) => name.trim_matches('`'),
@@ -112,7 +118,18 @@ fn call<'a>(kind: FunctionKind, inside: &'a str, text: &'a str) -> Result<Call<'
     Ok(Call {
         kind,
         arguments,
-        packs: words.windows(2).any(packing),
+        value: match words[usize::from(is_distinct)..] {
+            [name, "(", ..] if is_any(name, NUMERIC) => ValueKind::Number,
+            [name, "(", .., kind, ")"]
+                if is_any(name, "cast|try_cast")
+                    && is_any(kind, "int|bigint|long|float|double|date|timestamp") =>
+            {
+                ValueKind::Number
+            }
+            _ if words.windows(2).any(packing) => ValueKind::Packed,
+            _ => ValueKind::Widest,
+        },
+        is_summarised: false,
         tested,
         result: text,
     })

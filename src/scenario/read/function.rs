@@ -84,7 +84,9 @@ impl Job<'_> {
         Some(Function {
             kind,
             arguments,
-            packs: call.packs,
+            value: call.value,
+            is_conditional: !call.tested.is_empty(),
+            is_summarised: call.is_summarised,
             result,
         })
     }

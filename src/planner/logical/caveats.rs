@@ -1,0 +1,57 @@
+//! Where a step is run as it was written, though Spark might do less. The scenario says too little to tell.
+
+use super::{Kind, Node};
+use crate::notes::{Assumption, Weight};
+use crate::scenario::{ColumnId, FunctionKind, Op, Scenario};
+
+pub(super) fn of(scenario: &Scenario, node: &Node) -> Option<Assumption> {
+    let step = &scenario.steps[node.step?];
+    let is_unread = |id: &ColumnId| !node.columns.contains(id);
+    let is_partitioned = |&id: &ColumnId| scenario.column(id).partitioned;
+    // A step that was written down more likely has a reader that was not.
+    let (key, what) = match &step.op {
+        Op::Udf { adds, .. } | Op::Window { adds, .. }
+            if !adds.columns.is_empty() && adds.columns.iter().all(is_unread) =>
+        {
+            (
+                "enabled",
+                "runs, though no later step reads what it adds and Spark would then skip it",
+            )
+        }
+        Op::Aggregate(aggregate)
+            if aggregate
+                .functions
+                .iter()
+                .any(|it| is_costly(it.kind) && is_unread(&it.result)) =>
+        {
+            (
+                "functions",
+                "computes a result that no later step reads, which Spark would leave out",
+            )
+        }
+        Op::Filter { on, .. }
+            if matches!(node.inputs[0].kind, Kind::Scan { .. })
+                && on.iter().any(is_partitioned) =>
+        {
+            (
+                "on",
+                "skips no file: only a filter with `keep`, on partition columns alone, says how many",
+            )
+        }
+        _ => return None,
+    };
+    Some(Assumption::new(
+        Weight::Major,
+        format!("steps.{}.{key}", step.name),
+        format!("{} {what}", step.name),
+    ))
+}
+
+/// Whether it changes the plan, and not only the width of a group.
+fn is_costly(kind: FunctionKind) -> bool {
+    use FunctionKind::{CollectList, CollectSet, CountDistinct, Percentile, Quantiles};
+    matches!(
+        kind,
+        CollectList | CollectSet | CountDistinct | Percentile | Quantiles
+    )
+}
