@@ -138,7 +138,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         ));
     }
     // Advice is about the prediction, so it answers only the checks that judge that.
-    if !sections.iter().all(Section::passes) {
+    if let Some(unfinished) = Section::unfinished(&run).filter(|_| is_judged) {
+        sections = vec![unfinished];
+    } else if !sections.iter().all(Section::passes) {
         run.findings = advise(&run, &shared.options());
     }
     sections.extend(history.map(|history| Section::history(&history, *tolerance, rules)));

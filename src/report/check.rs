@@ -54,6 +54,7 @@ pub fn document(run: &Run, sections: &[Section], detail: Detail) -> Document {
 
 fn fault(section: &Section) -> &'static str {
     match section.kind {
+        SectionKind::Unfinished => "the run failed or did not end",
         SectionKind::Budget if section.failure.is_some() => "the job fails",
         SectionKind::Budget => "over budget",
         SectionKind::Baseline => "worse than the baseline",
@@ -64,6 +65,7 @@ fn fault(section: &Section) -> &'static str {
 
 fn heading(section: &Section) -> String {
     match section.kind {
+        SectionKind::Unfinished => "The event log".to_owned(),
         SectionKind::Budget => "Budget".to_owned(),
         SectionKind::Baseline => format!("Against the baseline {}", section.against),
         SectionKind::History => format!("The newest run, {}", section.against),
@@ -73,7 +75,7 @@ fn heading(section: &Section) -> String {
 
 fn table(section: &Section) -> Table {
     let headers = match section.kind {
-        SectionKind::Budget => ["Predicted", "Limit", "Margin"],
+        SectionKind::Unfinished | SectionKind::Budget => ["Predicted", "Limit", "Margin"],
         SectionKind::Baseline => ["Now", "Baseline", "Change"],
         SectionKind::History => ["Newest", "Median", "Change"],
         SectionKind::Drift => ["Real", "Scenario", "Difference"],

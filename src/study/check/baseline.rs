@@ -33,7 +33,7 @@ impl Baseline {
             baseline_version: Self::VERSION,
             tool_version: env!("CARGO_PKG_VERSION").to_owned(),
             name: run.scenario.name.clone(),
-            profile: Profile::predicted(&run.prediction),
+            profile: Profile::predicted(run),
         }
     }
 
@@ -62,7 +62,7 @@ impl Section {
         use Measure::*;
         let rules = &run.scenario.model.advice;
         let tolerance = tolerance.unwrap_or(rules.check.baseline_tolerance);
-        let (now, before) = (Profile::predicted(&run.prediction), &baseline.profile);
+        let (now, before) = (Profile::predicted(run), &baseline.profile);
         let mut section = Self {
             kind: SectionKind::Baseline,
             against: label.to_owned(),

@@ -11,7 +11,7 @@ impl Section {
     pub fn drift(run: &Run, real: &Logged, tolerance: Option<f64>) -> Self {
         use Measure::*;
         let (rules, prediction) = (&run.scenario.model.advice, &run.prediction);
-        let expected = Profile::predicted(prediction);
+        let (shown, expected) = counted_alike(real, run);
         let failure = match (real.profile.fails, expected.fails) {
             (true, _) => Some("The real run failed, or did not end."),
             (false, true) => Some("The real run finished, and the scenario says that it fails."),
@@ -49,14 +49,7 @@ impl Section {
         let input = if states_rows { InputRows } else { InputBytes };
         let measures = [JobTime, input, Shuffles, Tasks, ShuffleBytes, DiskSpill];
         let reference = |measure| expected.get(measure);
-        section.lines = compared(
-            &measures,
-            &real.profile,
-            &expected,
-            reference,
-            differs,
-            rules,
-        );
+        section.lines = compared(&measures, &shown, &expected, reference, differs, rules);
 
         for line in &mut section.lines {
             if line.measure == JobTime {
@@ -72,4 +65,40 @@ impl Section {
         }
         section
     }
+}
+
+/// The real run and the scenario, each without what the other cannot show.
+fn counted_alike(real: &Logged, run: &Run) -> (Profile, Profile) {
+    let (mut shown, mut expected) = (real.profile.clone(), Profile::predicted(run));
+
+    // Ordinary steps have a run-time filter without the subquery that builds it; measured steps have both.
+    let shuffles = |profile: &Profile| profile.stages.iter().filter(|it| it.writes_shuffle).count();
+    let surplus = shuffles(&shown).saturating_sub(shuffles(&expected));
+    let of_subqueries = shown.stages.extract_if(.., |stage| {
+        stage.writes_shuffle && real.subquery_stages.contains(&stage.id)
+    });
+    of_subqueries.take(surplus).for_each(drop);
+
+    // Of the sources without files, Spark counts the rows of a range or a database, and not those of a local collection.
+    // A scenario does not say which it has, so each is left out if that brings the sides closer, the largest first.
+    let scans = run.prediction.facts.scans.iter();
+    let fileless = scans.filter(|scan| run.scenario.tables[scan.table].partitions.is_some());
+    let mut doubtful: Vec<_> = fileless.map(|scan| scan.rows).collect();
+    doubtful.sort_by(|one, other| other.total_cmp(one));
+    if let (Some(real_rows), false) = (shown.input_records, doubtful.is_empty()) {
+        let apart = |rows: f64| ((rows + 1.0) / (real_rows + 1.0)).ln().abs();
+        let closer = |rows: f64, scan_rows: f64| {
+            let without = (rows - scan_rows).max(0.0);
+            if apart(without) < apart(rows) {
+                without
+            } else {
+                rows
+            }
+        };
+        let rows = doubtful
+            .into_iter()
+            .fold(run.prediction.volumes.input_records, closer);
+        (expected.input_records, expected.input_bytes) = (Some(rows.round()), None);
+    }
+    (shown, expected)
 }

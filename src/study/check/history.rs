@@ -1,9 +1,11 @@
 //! The newest of a job's real runs, and those just before it.
 
+use std::collections::BTreeSet;
+
 use statrs::statistics::{Data, Median};
 
 use super::{Measure, Profile, Section, SectionKind, compared};
-use crate::eventlog::RecordedRun;
+use crate::eventlog::{PlanNode, RecordedRun};
 use crate::model::advice::Rules;
 use crate::units::counted;
 
@@ -13,6 +15,8 @@ pub struct Logged {
     /// What the user calls it: its file's name.
     pub label: String,
     pub(super) profile: Profile,
+    /// The ids of the stages that ran for a subquery, such as the one that builds a bloom filter.
+    pub(super) subquery_stages: BTreeSet<usize>,
     /// The application's name less its digits, since names often carry the date.
     job: String,
     started_ms: f64,
@@ -32,6 +36,7 @@ impl Logged {
         Self {
             label: label.into(),
             profile: Profile::recorded(run, rules),
+            subquery_stages: subquery_stages(run),
             job: run
                 .name
                 .as_deref()
@@ -40,6 +45,24 @@ impl Logged {
             started_ms: run.started_ms,
         }
     }
+}
+
+fn subquery_stages(run: &RecordedRun) -> BTreeSet<usize> {
+    let plans = run
+        .executions
+        .iter()
+        .filter_map(|query| query.plan.as_ref());
+    let mut nodes: Vec<(&PlanNode, bool)> = plans.map(|plan| (plan, false)).collect();
+    let mut ids = BTreeSet::new();
+    while let Some((node, is_inside)) = nodes.pop() {
+        if is_inside {
+            let parts = node.metrics.iter().flat_map(|metric| &metric.by_stage);
+            ids.extend(parts.map(|&(stage, _)| run.stages[stage].id as usize));
+        }
+        let is_inside = is_inside || node.name.starts_with("Subquery");
+        nodes.extend(node.children.iter().map(|child| (child, is_inside)));
+    }
+    ids
 }
 
 impl History {

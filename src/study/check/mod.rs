@@ -16,6 +16,7 @@ pub use history::{History, Logged};
 pub use measure::Measure;
 
 use crate::model::advice::Rules;
+use crate::study::Run;
 use crate::units::{count, counted};
 use profile::Profile;
 
@@ -32,6 +33,8 @@ pub struct Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SectionKind {
+    /// The input is the log of a run that failed or did not end.
+    Unfinished,
     Budget,
     Baseline,
     History,
@@ -50,6 +53,18 @@ pub struct Line {
 }
 
 impl Section {
+    /// A failing section if `run` was imported from a part of a run, whose figures would pass for those of a fast one.
+    pub fn unfinished(run: &Run) -> Option<Self> {
+        let failure =
+            "The run failed, or did not end, so its figures cover only a part of the job.";
+        profile::fails(run.log.as_ref()?).then(|| Self {
+            kind: SectionKind::Unfinished,
+            against: String::new(),
+            failure: Some(failure.to_owned()),
+            lines: Vec::new(),
+        })
+    }
+
     pub fn passes(&self) -> bool {
         self.failure.is_none() && self.lines.iter().all(|line| line.passes)
     }

@@ -1,11 +1,16 @@
 //! The figures of one run, predicted or real, in the one form that every comparison reads.
 
+use std::collections::HashMap;
+use std::hash::Hash;
+
 use serde::{Deserialize, Serialize};
 
 use super::Measure;
 use crate::eventlog::{Outcome, RecordedRun, Stage};
 use crate::model::advice::Rules;
-use crate::predict::{Prediction, StageResult};
+use crate::predict::StageResult;
+use crate::scenario::Op;
+use crate::study::Run;
 
 /// A baseline file holds this, so a change here needs a new `Baseline::VERSION`.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
@@ -42,8 +47,19 @@ fn rounded(value: f64) -> f64 {
 }
 
 impl Profile {
-    pub fn predicted(prediction: &Prediction) -> Self {
-        let volumes = &prediction.volumes;
+    pub fn predicted(run: &Run) -> Self {
+        let (prediction, volumes) = (&run.prediction, &run.prediction.volumes);
+        // An import names the attempts of a stage `stage_3`, `stage_3_retry_1` and so on.
+        let identity = |stage: &StageResult| match stage
+            .steps
+            .first()
+            .map(|&step| &run.scenario.steps[step])
+        {
+            Some(step) if matches!(step.op, Op::Measured(_)) => {
+                (step.name.split("_retry_").next(), 0)
+            }
+            _ => (None, stage.id),
+        };
         let stage = |stage: &StageResult| StageProfile {
             id: stage.id,
             name: stage.name.clone(),
@@ -65,14 +81,13 @@ impl Profile {
             shuffle_write_bytes: rounded(volumes.shuffle_write_bytes),
             disk_spill_bytes: rounded(volumes.disk_spill_bytes),
             skew_ratio: rounded(prediction.skew_ratio),
-            stages: prediction.stages.iter().map(stage).collect(),
+            stages: once_each(prediction.stages.iter().map(|it| (identity(it), stage(it)))),
         }
     }
 
     pub fn recorded(run: &RecordedRun, rules: &Rules) -> Self {
         let totals = run.totals();
-        // A later attempt of a stage redoes only what was lost.
-        let firsts = || run.stages.iter().filter(|stage| stage.attempt == 0);
+        let attempts = run.stages.iter().filter(|stage| !stage.tasks.is_empty());
         let stage = |stage: &Stage| StageProfile {
             id: stage.id as usize,
             name: stage.call.clone(),
@@ -89,19 +104,8 @@ impl Profile {
             .as_deref()
             .and_then(|text| crate::spark::parse_version(text).ok())
             .map(|it| it.major);
-        // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
-        let has_failed = run
-            .jobs
-            .last()
-            .is_some_and(|job| job.outcome == Outcome::Failed);
-        // Half a run would pass for a fast one, and a driver that was killed leaves just that.
-        let is_cut_short = run.app_s.is_none()
-            && run
-                .jobs
-                .iter()
-                .any(|job| job.outcome == Outcome::Unfinished);
         Self {
-            fails: has_failed || is_cut_short,
+            fails: fails(run),
             job_s: run.job_s(),
             // Spark 4.1 reports about 1% of the Parquet that it reads.
             input_bytes: (major < Some(4)).then_some(totals.input_bytes as f64),
@@ -109,7 +113,7 @@ impl Profile {
             shuffle_write_bytes: totals.shuffle_write_bytes as f64,
             disk_spill_bytes: totals.disk_spill_bytes as f64,
             skew_ratio: recorded_skew(run, rules),
-            stages: firsts().map(stage).collect(),
+            stages: once_each(attempts.map(|it| (it.id, stage(it)))),
             ..Self::default()
         }
     }
@@ -172,6 +176,38 @@ impl Profile {
         pairs.sort_by_key(|(stage, _)| stage.id);
         pairs
     }
+}
+
+/// Whether a real run failed, or did not end.
+pub(super) fn fails(run: &RecordedRun) -> bool {
+    // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
+    let has_failed = run
+        .jobs
+        .last()
+        .is_some_and(|job| job.outcome == Outcome::Failed);
+    // Half a run would pass for a fast one, and a driver that was killed leaves just that, even between a query's jobs.
+    let queries = run.executions.iter().map(|query| query.outcome);
+    let mut outcomes = run.jobs.iter().map(|job| job.outcome).chain(queries);
+    has_failed || (run.app_s.is_none() && outcomes.any(|it| it == Outcome::Unfinished))
+}
+
+/// A stage that ran again counts once, as its largest attempt: the others did, or redid, a part of it.
+fn once_each<Key: Eq + Hash>(
+    attempts: impl Iterator<Item = (Key, StageProfile)>,
+) -> Vec<StageProfile> {
+    let (mut places, mut stages) = (HashMap::new(), Vec::<StageProfile>::new());
+    for (key, attempt) in attempts {
+        let place = *places.entry(key).or_insert(stages.len());
+        let Some(stage) = stages.get_mut(place) else {
+            stages.push(attempt);
+            continue;
+        };
+        stage.tasks = stage.tasks.max(attempt.tasks);
+        stage.rows_in = stage.rows_in.max(attempt.rows_in);
+        stage.reads_shuffle |= attempt.reads_shuffle;
+        stage.writes_shuffle |= attempt.writes_shuffle;
+    }
+    stages
 }
 
 /// Slowest over median task, in the stage where the slowest task outlasts the median by most, if that is long enough to

@@ -42,6 +42,11 @@ fn log(name: &str) -> String {
     format!("tests/recorded/eventlogs/{name}.zstd")
 }
 
+fn text_of(name: &str) -> String {
+    let compressed = std::fs::File::open(in_project(&log(name))).unwrap();
+    String::from_utf8(zstd::decode_all(compressed).unwrap()).unwrap()
+}
+
 /// Their file names sort against the order in which they ran.
 fn folder_of(workspace: &Workspace, folder: &str, logs: &[&str]) {
     std::fs::create_dir(workspace.path(folder)).unwrap();
@@ -206,8 +211,7 @@ fn the_chart_and_report_are_those_of_the_run_whether_or_not_it_passes() {
 #[test]
 fn a_run_that_was_killed_in_its_last_job_is_no_pass() {
     let workspace = Workspace::new();
-    let compressed = std::fs::File::open(in_project(&log("revenue/base"))).unwrap();
-    let whole = String::from_utf8(zstd::decode_all(compressed).unwrap()).unwrap();
+    let whole = text_of("revenue/base");
     let last_job_end = whole.rfind("{\"Event\":\"SparkListenerJobEnd\"").unwrap();
     workspace.write("killed", &whole[..last_job_end]);
     let finished = workspace.run(&format!(
@@ -216,6 +220,92 @@ fn a_run_that_was_killed_in_its_last_job_is_no_pass() {
     ));
     assert_eq!(finished.status, Some(1));
     assert_contains(&finished.stdout, "did not end");
+}
+
+#[test]
+fn a_part_of_a_run_neither_passes_nor_becomes_the_baseline() {
+    let workspace = Workspace::new();
+    let whole = text_of("revenue/aqe");
+    let last = |event| {
+        whole
+            .rfind(&format!("{{\"Event\":\"SparkListener{event}\""))
+            .unwrap()
+    };
+    let (before, after) = whole.split_at(last("JobEnd"));
+    workspace.write("whole", &whole);
+    workspace.write("in_a_job", before);
+    workspace.write("between_jobs", &whole[..last("JobStart")]);
+    workspace.write(
+        "failed",
+        &(before.to_owned() + &after.replace("JobSucceeded", "JobFailed")),
+    );
+    workspace.text("check whole --write-baseline whole.json");
+    for part in ["in_a_job", "between_jobs", "failed"] {
+        for against in [
+            "--baseline whole.json",
+            "--write-baseline part.json",
+            "--set budget.deadline=1h",
+        ] {
+            let finished = workspace.run(&format!("check {part} {against}"));
+            assert_eq!(finished.status, Some(1), "{part} {against}");
+            assert_contains(&finished.stdout, "failed or did not end");
+        }
+    }
+    assert!(!workspace.path("part.json").exists());
+}
+
+#[test]
+fn a_stage_that_ran_again_counts_once_on_either_side() {
+    let workspace = Workspace::new();
+    let [killed, base] = ["faults/killed", "faults/base"].map(|name| argument(&log(name)));
+    workspace.text(&format!("import {killed} -o killed.toml"));
+    assert_passes(&workspace, &format!("{killed} --log {killed}"));
+    assert_passes(&workspace, &format!("killed.toml --log {killed}"));
+    for (input, real) in [(&killed, &base), (&base, &killed)] {
+        let (_, failing) = checked(&workspace, &format!("{input} --log {real}"));
+        assert!(
+            !failing
+                .iter()
+                .any(|it| it == "exchanges" || it.ends_with("tasks")),
+            "{failing:?}"
+        );
+    }
+}
+
+#[test]
+fn rows_that_spark_does_not_count_as_input_are_no_drift() {
+    let workspace = Workspace::new();
+    let real = argument(&log("write/base"));
+    let rows = number(&workspace.json(&real), "/observed/input_records");
+    let fails_on_rows = |table: &str| {
+        let steps =
+            r#"steps = [{ op = "write", input = "extra" }, { op = "write", input = "read" }]"#;
+        workspace.write(
+            "two.toml",
+            &format!("{steps}\ntables.read.rows = {rows}\ntables.extra = {{ {table} }}"),
+        );
+        let (_, failing) = checked(&workspace, &format!("two.toml --log {real}"));
+        failing.iter().any(|it| it == "input_records")
+    };
+    assert!(!fails_on_rows("rows=1e9, partitions=4"));
+    assert!(fails_on_rows("rows=1e9"));
+}
+
+#[test]
+fn the_exchanges_of_a_subquery_are_no_drift() {
+    let workspace = Workspace::new();
+    let job = argument("tests/recorded/described/agg.toml");
+    // The run has an exchange more than the scenario. Here its whole plan is a subquery's.
+    let whole = text_of("agg/count_distinct");
+    let renamed = whole.replace(
+        "\"sparkPlanInfo\":{\"nodeName\":\"",
+        "\"sparkPlanInfo\":{\"nodeName\":\"Subquery",
+    );
+    for (text, drifts) in [(whole, true), (renamed, false)] {
+        workspace.write("real", &text);
+        let (_, failing) = checked(&workspace, &format!("{job} --log real"));
+        assert_eq!(failing.iter().any(|it| it == "exchanges"), drifts);
+    }
 }
 
 #[test]
