@@ -86,6 +86,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     for (run, input) in comparison.runs.iter_mut().zip(opened.iter().cycle()) {
         run.log.clone_from(&input.log);
     }
+    comparison.find_caveats(&Vec::from_iter(opened.iter().map(|it| &it.source)));
     files.write_comparison(&comparison)?;
     if shared.output.format == Format::Json {
         streams::warn_of_each(report::compare::warnings(&comparison));

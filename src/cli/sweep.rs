@@ -61,7 +61,8 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (mut claims, files) = shared.start([input])?;
     let path = arguments.csv.as_deref().filter(|_| !to_stdout);
     let file = path.map(|path| claims.create(path)).transpose()?;
-    let source = changes.apply(&shared.open(input, &mut claims)?.source, &mut claims)?;
+    let as_written = shared.open(input, &mut claims)?.source;
+    let source = changes.apply(&as_written, &mut claims)?;
     let grid = Grid::new(&arguments.vary)?;
     claims.read(grid.referenced_paths(&source))?;
     let first_point = source.with(None, &grid.overrides(0)).ok();
@@ -95,7 +96,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Ok::<_, Error>(())
     };
     let bar = streams::progress(grid.point_count());
-    let sweep = Sweep::run(
+    let mut sweep = Sweep::run(
         &source,
         grid,
         &shared.options(),
@@ -107,6 +108,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     if let Some(file) = file {
         file.finish()?;
     }
+    sweep.caveats.keep_new(&as_written, &shared.options());
     files.write_sweep(&sweep, &arguments.chart, &source, shared.options())?;
 
     let summary = || report::sweep::document(&sweep, show_points);

@@ -25,6 +25,7 @@ pub fn document(comparison: &Comparison, detail: Detail) -> Document {
         }
     }
     cautions(&mut document, comparison);
+    super::run::new_guesses(&mut document, &comparison.caveats);
     if is_pair {
         document.table(compare_tables::side_by_side(&comparison.runs));
     } else {

@@ -4,7 +4,7 @@ use super::document::{Document, Table};
 use super::{Detail, observed, stages, terminal, words};
 use crate::notes::{Assumption, Weight};
 use crate::predict::{Failure, Prediction};
-use crate::study::{Finding, Run, runs_per_month, runs_per_year};
+use crate::study::{Caveats, Finding, Run, runs_per_month, runs_per_year};
 use crate::units::{bytes, count, counted, dollars, duration, percent};
 
 /// A longer first screen gives up its lesser stages, guesses and findings.
@@ -304,11 +304,22 @@ fn guesses(document: &mut Document, assumptions: &[Assumption], detail: Detail, 
         0 => "Guesses".to_owned(),
         hidden => format!("Guesses that matter most ({hidden} more with --verbose)"),
     });
-    for Assumption { key, message, .. } in shown {
-        if message.starts_with(&format!("{key} ")) {
-            document.item(message, "");
-        } else {
-            document.item(format!("{message} ({key})"), "");
-        }
+    for guess in shown {
+        document.item(with_key(guess), "");
+    }
+}
+
+/// The guesses that the changes of a comparison or a sweep bring with them.
+pub(super) fn new_guesses(document: &mut Document, caveats: &Caveats) {
+    for guess in &caveats.0 {
+        document.fact("Caveat", with_key(guess));
+    }
+}
+
+fn with_key(Assumption { key, message, .. }: &Assumption) -> String {
+    if message.starts_with(&format!("{key} ")) {
+        message.clone()
+    } else {
+        format!("{message} ({key})")
     }
 }

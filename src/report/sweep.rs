@@ -39,6 +39,7 @@ pub fn document(sweep: &Sweep, with_points: bool) -> Document {
     };
     trouble("Fails", &sweep.first_failing, sweep.failing);
     trouble("Invalid", &sweep.first_invalid, sweep.invalid);
+    super::run::new_guesses(&mut document, &sweep.caveats);
     document
 }
 
@@ -63,6 +64,7 @@ pub fn json(sweep: &Sweep, rows: Vec<Value>) -> Value {
         "cheapest": best(sweep.cheapest()),
         "fastest": best(sweep.fastest()),
         "knee": best(sweep.knee()),
+        "caveats": sweep.caveats.0,
         "points": rows,
     })
 }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Error, Run, Saving, table_bytes};
+use super::{Caveats, Error, Run, Saving, table_bytes};
 use crate::predict::Options;
 use crate::scenario::{Op, Source};
 
@@ -12,6 +12,8 @@ pub struct Comparison {
     pub runs: Vec<Run>,
     /// `changes[i]` sets `runs[i + 1]` against `runs[0]`.
     pub changes: Vec<Change>,
+    /// Empty until [`Comparison::find_caveats`].
+    pub caveats: Caveats,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,7 +46,22 @@ impl Comparison {
             .iter()
             .map(|after| Change::between(&runs[0], after))
             .collect();
-        Ok(Self { runs, changes })
+        Ok(Self {
+            runs,
+            changes,
+            caveats: Caveats::default(),
+        })
+    }
+
+    /// `as_written` is one input that stands behind every side, or one for each.
+    pub fn find_caveats(&mut self, as_written: &[&Source]) {
+        let sides_each = self.runs.len() / as_written.len();
+        for (runs, source) in self.runs.chunks(sides_each).zip(as_written) {
+            let mut caveats = Caveats::default();
+            caveats.add(runs.iter().flat_map(|run| &run.prediction.assumptions));
+            caveats.keep_new(source, &runs[0].options);
+            self.caveats.add(&caveats.0);
+        }
     }
 
     pub fn before(&self) -> &Run {

@@ -2,6 +2,7 @@
 
 mod advice;
 pub mod capacity;
+mod caveats;
 pub mod check;
 mod compare;
 mod evaluate;
@@ -14,6 +15,7 @@ mod search;
 pub mod sweep;
 
 pub use advice::advise;
+pub use caveats::Caveats;
 pub use compare::{Change, Comparison};
 use evaluate::needs_spark;
 pub use evaluate::{Error, Evaluation, evaluate, evaluate_each};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::workspace::{FAILING_JOB, JOB, Workspace, assert_contains, number};
+use crate::workspace::{FAILING_JOB, JOB, Workspace, assert_contains, in_project, number};
 
 fn labels(answer: &Value) -> Vec<&str> {
     let runs = answer["runs"].as_array().unwrap();
@@ -234,4 +234,35 @@ fn a_side_on_spot_nodes_shows_the_figures_of_its_plain_run() {
     let answer = workspace.json("compare job.toml --set cluster.spot=100%");
     assert_eq!(answer["runs"][0]["trials"], 101);
     assert_eq!(answer["runs"][1]["runtime_s"], plain["runtime_s"]);
+}
+
+#[test]
+fn a_guess_that_comes_with_a_change_is_shown_once_in_a_comparison_and_in_a_sweep() {
+    let workspace = Workspace::new();
+    // Its query is known only by its recorded tasks, and its machine is a guess with or without a change.
+    let log = in_project("tests/recorded/eventlogs/faults/killed.zstd");
+    std::fs::copy(log, workspace.path("log")).unwrap();
+    let (key, cores) = ("spark.sql.adaptive.enabled", "spark.executor.instances");
+    for (arguments, caveats) in [
+        (format!("compare log --set {key}=true"), 1),
+        (
+            format!("compare log --set-all {key}=true --set {cores}=4"),
+            1,
+        ),
+        (format!("compare log log --set {key}=true"), 1),
+        (format!("sweep log --vary {key}=true,false -o out.csv"), 1),
+        (
+            format!("sweep log --set {key}=true --vary {cores}=2,4 -o out.csv"),
+            1,
+        ),
+        (format!("compare log --set {cores}=4"), 0),
+        (format!("sweep log --vary {cores}=2,4 -o out.csv"), 0),
+    ] {
+        let text = workspace.text(&format!("{arguments} --trials 1"));
+        for words in ["Caveat", "this change cannot affect"] {
+            assert_eq!(text.matches(words).count(), caveats, "{arguments}: {text}");
+        }
+    }
+    let answer = workspace.json(&format!("sweep log --vary {key}=true,false --trials 1"));
+    assert_eq!(answer["caveats"][0]["key"], key);
 }

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 pub use axis::{Axis, Unit, Value};
 pub use row::{Figures, Row};
 
-use super::{Error, Outcome, evaluate_each};
+use super::{Caveats, Error, Outcome, evaluate_each};
 use crate::limits::MAX_SWEEP_POINTS;
 use crate::notes::Problem;
 use crate::predict::{Options, Range};
@@ -39,6 +39,8 @@ pub struct Sweep {
     /// The first point that fails, and the first that is invalid.
     pub first_failing: Option<Row>,
     pub first_invalid: Option<Row>,
+    /// Those of all points.
+    pub caveats: Caveats,
 }
 
 /// Every combination of the axes' values. The last axis changes fastest.
@@ -169,15 +171,23 @@ impl Sweep {
             invalid: 0,
             first_failing: None,
             first_invalid: None,
+            caveats: Caveats::default(),
         };
         for first in (0..count).step_by(CHUNK_POINTS) {
             let indices = first..count.min(first + CHUNK_POINTS);
             let candidates: Vec<_> = indices.map(|index| sweep.grid.overrides(index)).collect();
             let rows = evaluate_each(source, &candidates, options, |offset, result| {
                 tick();
-                Row::new(first + offset, &result)
+                let row = Row::new(first + offset, &result);
+                (
+                    row,
+                    result
+                        .map(|it| it.prediction.assumptions)
+                        .unwrap_or_default(),
+                )
             });
-            for row in rows {
+            for (row, guesses) in rows {
+                sweep.caveats.add(&guesses);
                 take_row(&sweep.grid, &row)?;
                 if keep_points {
                     sweep.points.push(row.point);

@@ -1,0 +1,46 @@
+//! The guesses that a change brings with it, without which a comparison or a sweep would mislead.
+
+use super::evaluate;
+use crate::notes::{Assumption, Weight};
+use crate::predict::Options;
+use crate::scenario::Source;
+
+/// Major guesses, each once.
+#[derive(Clone, Debug, Default)]
+pub struct Caveats(pub Vec<Assumption>);
+
+impl Caveats {
+    pub fn add<'a>(&mut self, guesses: impl IntoIterator<Item = &'a Assumption>) {
+        for guess in guesses {
+            if guess.weight == Weight::Major && !is_among(guess, &self.0) {
+                self.0.push(guess.clone());
+            }
+        }
+    }
+
+    /// Drops those that are as weighty in the job before any change.
+    pub fn keep_new(&mut self, as_written: &Source, options: &Options) {
+        if self.0.is_empty() {
+            return;
+        }
+        let options = Options {
+            trials: Some(1),
+            timeline: false,
+            ..*options
+        };
+        // A file that is valid only with its changes has no guesses of its own.
+        if let Ok(written) = evaluate(as_written, &[], &options) {
+            let mut old = Self::default();
+            old.add(&written.prediction.assumptions);
+            self.0.retain(|guess| !is_among(guess, &old.0));
+        }
+    }
+}
+
+/// A guess is the same one when only its figures differ.
+fn is_among(guess: &Assumption, others: &[Assumption]) -> bool {
+    let words = |guess: &Assumption| guess.message.replace(|it: char| !it.is_alphabetic(), "");
+    others
+        .iter()
+        .any(|other| other.key == guess.key && words(other) == words(guess))
+}
