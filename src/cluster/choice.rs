@@ -2,12 +2,12 @@
 
 use super::node::{Node, Origin, default_entry, is_kin, usable_bytes};
 use super::packing::{Request, capacity, check_heap, whole_mib};
-use super::serverless;
 use super::site::Site;
-use crate::model::{Entry, Listing};
+use super::{CustomMachine, serverless};
+use crate::model::{Entry, Listing, Machine};
 use crate::notes::{Problem, Weight};
 use crate::spark::size_setting;
-use crate::units;
+use crate::units::{self, GIB};
 
 /// The worker for these executors. `wanted` is how many share one, when that follows from what the user stated.
 pub(super) fn worker<'a>(
@@ -24,26 +24,45 @@ pub(super) fn worker<'a>(
             request.stated_bytes(),
             false,
         ),
-        None => Ok(Node::listed(for_executors(site, request, wanted))),
+        None => Ok(for_executors(site, request, wanted)),
     })
 }
 
-/// The one machine of local mode, for `cores` threads (`None` is all) and a JVM of `bytes`.
+/// The one machine of local mode, for `cores` threads (`None` is all) in the driver's JVM.
 pub(super) fn local_machine<'a>(
     site: &Site<'a>,
     cores: Option<u32>,
-    bytes: Option<f64>,
+    request: &Request,
 ) -> Result<Node<'a>, Problem> {
     equip(site, || match &site.platform.serverless {
-        Some(offer) => serverless::holding(site, offer, "driver", cores, bytes, true),
-        None => {
-            let vcpus = cores.unwrap_or(default_entry(site).listing.vcpus);
-            let mut node = Node::listed(with_room(site, vcpus, bytes.unwrap_or(0.0)));
-            // It stands in for the user's own computer, where each of a few threads finds a whole core.
-            node.machine.physical_cores = node.machine.vcpus;
-            Ok(node)
+        Some(offer) => {
+            serverless::holding(site, offer, "driver", cores, request.stated_bytes(), true)
         }
+        None => own_computer(site, cores, request.heap_bytes.unwrap_or(0.0)),
     })
+}
+
+/// Stands in for the user's own computer, where each thread finds a whole core, as it does on few cloud machines.
+/// A larger heap adds its own memory and nothing else, so that it gains neither cores nor page cache.
+fn own_computer<'a>(
+    site: &Site<'a>,
+    threads: Option<u32>,
+    heap_bytes: f64,
+) -> Result<Node<'a>, Problem> {
+    let usual = &default_entry(site).listing;
+    let threads = threads.unwrap_or(usual.vcpus);
+    // Even `local[1]` has a second core for the driver and the compiler.
+    let cores = threads
+        .max(2)
+        .min(with_room(site, threads, 0.0).listing.vcpus);
+    let beside_gib = usual.memory_gib / f64::from(usual.vcpus) * f64::from(cores);
+    let most_gib = with_room(site, cores, f64::INFINITY).listing.memory_gib;
+    let custom = CustomMachine {
+        cores,
+        memory_bytes: (heap_bytes / GIB + beside_gib).ceil().min(most_gib) * GIB,
+        ..CustomMachine::default()
+    };
+    Node::custom(&custom, "cluster.machine", site.cloud_name, site.model)
 }
 
 /// The driver's node, and its heap.
@@ -143,21 +162,22 @@ fn equip<'a>(
         Some(spec) => Node::written(site, spec, "cluster.machine")?,
         None => {
             let node = choose()?;
-            let Listing { name, vcpus, .. } = node.listing.as_ref();
+            let Machine { name, vcpus, .. } = &node.machine;
             // With a count of nodes, the machine sets the size of the cluster.
             let weight = if site.spec.nodes.is_some() {
                 Weight::Major
             } else {
                 Weight::Notable
             };
-            site.guess(
-                weight,
-                "cluster.machine",
-                format!(
-                    "the machine is {name} ({vcpus} vCPUs, {})",
-                    units::bytes(node.machine.memory_bytes)
-                ),
-            );
+            let memory_bytes = node.machine.memory_bytes;
+            let message = if node.origin == Origin::Custom {
+                let memory = size_setting(memory_bytes);
+                format!(r#"the machine is {{ cores = {vcpus}, memory = "{memory}" }}"#)
+            } else {
+                let memory = units::bytes(memory_bytes);
+                format!("the machine is {name} ({vcpus} vCPUs, {memory})")
+            };
+            site.guess(weight, "cluster.machine", message);
             node
         }
     };
@@ -171,27 +191,28 @@ fn equip<'a>(
 }
 
 /// The machine of the default's kind on which an executor costs least; of equals, the one nearest the default in size.
-fn for_executors<'a>(site: &Site<'a>, request: &Request, wanted: Option<u32>) -> &'a Entry {
+fn for_executors<'a>(site: &Site<'a>, request: &Request, wanted: Option<u32>) -> Node<'a> {
     /// A machine must be this much cheaper to be chosen over one half as far from the default in size.
     const PREFERENCE: f64 = 0.01;
     let usual = default_entry(site);
     if request.cores.is_none() && request.heap_bytes.is_none() {
-        return usual;
+        return Node::listed(usual);
     }
     let cores = request.cores_on(site, usual.listing.vcpus, wanted);
     if let Some(count) = wanted {
-        return with_room(
-            site,
-            cores.saturating_mul(count),
-            request.least_bytes() * f64::from(count),
-        );
+        let vcpus = cores.saturating_mul(count);
+        let roomy = with_room(site, vcpus, request.least_bytes() * f64::from(count));
+        return match site.spec.executors_per_node {
+            Some(_) => with_memory_of(with_room(site, vcpus, 0.0), roomy),
+            None => Node::listed(roomy),
+        };
     }
     let cost = |listing: &Listing| {
         let count = capacity(site, request, cores, listing);
         listing.usd_per_hour / f64::from(count)
             * (1.0 + PREFERENCE * listing.distance(usual.listing.vcpus, listing.memory_gib))
     };
-    of_usual_kind(site, &usual.listing)
+    let cheapest = of_usual_kind(site, &usual.listing)
         .filter(|entry| entry.listing.vcpus <= site.model.facts.defaults.largest_chosen_vcpus)
         .map(|entry| (cost(&entry.listing), entry))
         .filter(|(usd, _)| usd.is_finite())
@@ -199,7 +220,28 @@ fn for_executors<'a>(site: &Site<'a>, request: &Request, wanted: Option<u32>) ->
         .map_or_else(
             || with_room(site, cores, request.least_bytes()),
             |(_, entry)| entry,
-        )
+        );
+    Node::listed(cheapest)
+}
+
+/// The cores, disk and link of `sized`, with the memory and price of `roomy`. Were a guessed worker simply to become the
+/// larger machine, its idle cores would pass for a gain from memory.
+fn with_memory_of<'a>(sized: &Entry, roomy: &'a Entry) -> Node<'a> {
+    let mut node = Node::listed(roomy);
+    if roomy.listing.vcpus != sized.listing.vcpus || !is_kin(&roomy.listing, &sized.listing) {
+        let memory_bytes = roomy.machine.memory_bytes;
+        node.machine = Machine {
+            name: format!(
+                "{} enlarged to {}",
+                sized.machine.name,
+                units::bytes(memory_bytes)
+            ),
+            memory_bytes,
+            usd_per_hour: roomy.machine.usd_per_hour,
+            ..sized.machine.clone()
+        };
+    }
+    node
 }
 
 /// The cheapest machine with these cores and usable bytes, of the default's kind if one has them; else the cloud's roomiest.

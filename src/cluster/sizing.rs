@@ -33,8 +33,8 @@ pub(super) fn local<'a>(site: &Site<'a>, local: Local) -> Result<Layout<'a>, Vec
         );
     }
     let request = Request::driver(site);
-    let worker = choice::local_machine(site, local.cores, request.stated_bytes())
-        .map_err(|problem| vec![problem])?;
+    let worker =
+        choice::local_machine(site, local.cores, &request).map_err(|problem| vec![problem])?;
     let heap_bytes =
         choice::driver_heap_bytes(site, &request, &worker).map_err(|problem| vec![problem])?;
     let machine = &worker.machine;
@@ -72,6 +72,13 @@ pub(super) fn local<'a>(site: &Site<'a>, local: Local) -> Result<Layout<'a>, Vec
             );
         }
     }
+    if site.name != site.model.facts.defaults.platform {
+        let message = format!(
+            "the job is still in local mode, on one machine with no start-up; for a cluster on {}, set spark.master=yarn",
+            site.platform.title
+        );
+        site.guess(Weight::Major, "spark.master", message);
+    }
     Ok(Layout {
         worker,
         driver: None,
@@ -108,6 +115,16 @@ pub(super) fn distributed<'a>(site: &Site<'a>) -> Result<Layout<'a>, Vec<Problem
             (sized, driver) => return Err(sized.err().into_iter().chain(driver.err()).collect()),
         };
     let needed = executors.div_ceil(per_node);
+    let room = packing::capacity(site, &request, executor.cores, &worker.listing).min(executors);
+    let is_stated = site.spec.machine.is_some() && site.spec.executors_per_node.is_some();
+    if is_stated && request.heap_bytes.is_some() && room / per_node > 1 {
+        let message = format!(
+            "each {} holds {}, as executors_per_node says; remove that to fit {room}",
+            worker.machine.name,
+            units::counted(per_node.into(), "executor")
+        );
+        site.guess(Weight::Major, "cluster.executors_per_node", message);
+    }
     let nodes = match stated.nodes {
         Some(nodes) if site.platform.serverless.is_none() => nodes,
         Some(nodes) if nodes > needed => {

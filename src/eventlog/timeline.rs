@@ -9,8 +9,9 @@ use super::{LogError, Outcome, RecordedRun};
 use crate::units;
 
 /// Where Databricks and Kubernetes name a worker's machine.
-const MACHINE_KEYS: [&str; 3] = [
+const MACHINE_KEYS: [&str; 4] = [
     "spark.databricks.clusterUsageTags.clusterNodeType",
+    "spark.databricks.workerNodeTypeId",
     "spark.kubernetes.executor.node.selector.node.kubernetes.io/instance-type",
     "spark.kubernetes.node.selector.node.kubernetes.io/instance-type",
 ];

@@ -116,13 +116,12 @@ fn cluster(run: &RecordedRun, fleet: &Fleet, detail: Detail, model: &Model) -> B
         write_databricks(run, model, &mut block);
     }
     let worker = run.machine.as_deref();
+    let driver = databricks_tag(run, "driverNodeType")
+        .or_else(|| run.property("spark.databricks.driverNodeTypeId"));
     let listed = |name: Option<&str>| model.entry(name?).filter(|_| detail == Detail::Machine);
     for (key, entry) in [
         ("machine", listed(worker)),
-        (
-            "driver_machine",
-            listed(databricks_tag(run, "driverNodeType")).filter(|_| !is_local(run)),
-        ),
+        ("driver_machine", listed(driver).filter(|_| !is_local(run))),
     ] {
         if let Some(entry) = entry {
             block.set(key, entry.listing.name.as_str());
@@ -134,13 +133,14 @@ fn cluster(run: &RecordedRun, fleet: &Fleet, detail: Detail, model: &Model) -> B
     if !is_local(run)
         && platform.is_none_or(|name| model.facts.platforms[name].serverless.is_none())
     {
-        block.set(
+        block.explain(
             "executors_per_node",
             if detail == Detail::Shape {
                 1
             } else {
                 fleet.per_host
             },
+            "as in the run; remove this line if you add or change `machine`",
         );
     }
     if fleet.is_elastic {

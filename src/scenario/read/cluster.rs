@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::Context;
-use crate::cluster::{self, ClusterSpec, CustomMachine, MachineSpec, Placement};
-use crate::model::Model;
+use crate::cluster::{self, Cluster, ClusterSpec, CustomMachine, MachineSpec, Placement};
+use crate::model::{Model, Multipliers};
 use crate::notes::{Assumption, Problem, Weight};
 use crate::scenario::diagnostics::{Mistake, Mistakes};
 use crate::scenario::document::{Entry, Node};
@@ -32,7 +32,7 @@ pub fn placement(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<
         if is_overridden(&root, "platform") == Some(true)
             && is_overridden(&root, "machine") != Some(true)
         {
-            stated.spec.moved_from = platform_as_written(context);
+            stated.spec.moved_from = as_written(context).map(|(_, cluster)| cluster.platform);
             let entries = ["cluster", "spark"]
                 .into_iter()
                 .filter_map(|key| root.get(key))
@@ -42,6 +42,12 @@ pub fn placement(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<
                 .map(|entry| entry.key.to_string())
                 .collect();
         }
+        if let Some(count) = packing_kept(&root, &stated.spec, context) {
+            stated.spec.executors_per_node.get_or_insert(count);
+        }
+        stated
+            .assumptions
+            .extend(unused_multipliers(&root, context.model));
         let problems = match stated.place(context.model) {
             Ok(mut placement) => {
                 placement
@@ -55,7 +61,7 @@ pub fn placement(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<
             .iter()
             .find_map(|problem| stale_key(&root, problem));
         // A mistake in the file itself is never excused by an override.
-        let Some(key) = stale.filter(|_| platform_as_written(context).is_some()) else {
+        let Some(key) = stale.filter(|_| as_written(context).is_some()) else {
             for problem in problems {
                 mistakes.push(stated.locate(&root, problem));
             }
@@ -91,10 +97,41 @@ fn stale_key<'a>(root: &Node, problem: &'a Problem) -> Option<&'a str> {
         .find(|key| is_overridden(root, key) == Some(false))
 }
 
+/// An overridden machine frees `executors_per_node`. Naming the one that the file already has, or was guessed to have,
+/// must change nothing, so the file's count stands unless the executors or nodes were changed too.
+fn packing_kept(root: &Node, spec: &ClusterSpec, context: &Context) -> Option<u32> {
+    let reshapes = |entry: &Entry| {
+        entry.node.overridden
+            && entry.key.starts_with("executor.")
+            && &*entry.key != "executor.instances"
+    };
+    let settings = root.get("spark").map_or(&[][..], Node::entries);
+    if is_overridden(root, "machine") != Some(true)
+        || is_overridden(root, "nodes") == Some(true)
+        || settings.iter().any(reshapes)
+    {
+        return None;
+    }
+    is_overridden(context.written, "executors_per_node")?;
+    let (written, cluster) = as_written(context)?;
+    let named = cluster::find_machine(spec.machine.as_ref()?, "cluster.machine", context.model);
+    let is_same = named.is_ok_and(|machine| machine.name == cluster.machine.name);
+    written.executors_per_node.filter(|_| is_same)
+}
+
+/// `[multipliers]` describe a cluster for jobs that were never measured on it. An imported run has its own factors.
+fn unused_multipliers(root: &Node, model: &Model) -> Option<Assumption> {
+    let is_fitted = root.get("fit").or(root.get("recorded")).is_some();
+    let message = "the model file's [multipliers] are not used: this job is fitted to its own run";
+    (is_fitted && model.multipliers != Multipliers::default())
+        .then(|| Assumption::new(Weight::Major, "model", message))
+}
+
 /// `None` if the file as written has no sound cluster.
-fn platform_as_written(context: &Context) -> Option<String> {
+fn as_written(context: &Context) -> Option<(ClusterSpec, Cluster)> {
     let stated = stated(context.written, context, &Mistakes::default())?;
-    Some(stated.place(context.model).ok()?.cluster.platform)
+    let cluster = stated.place(context.model).ok()?.cluster;
+    Some((stated.spec, cluster))
 }
 
 /// `None` after a mistake, since placing a cluster that was misread would only add false ones.

@@ -57,10 +57,11 @@ fn a_cluster_twice_as_slow_is_learnt_from_its_other_jobs() {
         let examples = ["revenue", "spill", "skew", "write"].map(|family| slowed(family, by));
         Calibration::of(&examples).unwrap().median_errors()
     };
-    // Shared factors take out the cluster's speed, and leave the model's own error on each job.
+    // Shared factors leave the model's own error on each job, and some of the cluster's speed, since each fit leans
+    // towards the built-in model.
     let (own, (before, after)) = (errors(1.0).1, errors(2.0));
     assert!(
-        before > 0.35 && after < before && after < own + 0.1,
+        before > 0.35 && after < 0.6 * before && after < own + 0.2,
         "{before} before, {after} after, {own} at full speed"
     );
 }

@@ -6,6 +6,7 @@ mod containers;
 mod damage;
 mod fixture;
 mod framing;
+mod machines;
 mod public;
 mod reading;
 mod what_if;
