@@ -31,6 +31,10 @@ pub fn run(stages: &[&StageWork], environment: &Environment<'_>, trial: Trial) -
         if let Some((time_s, timer)) = simulation.timers.pop_due(end_s) {
             simulation.now_s = time_s;
             simulation.fire(timer);
+            // Looking at the backlog frees no slot, and looking again before anything has changed could go on for ever.
+            if timer == Timer::Backlog {
+                continue;
+            }
         } else {
             assert!(
                 end_s.is_finite(),

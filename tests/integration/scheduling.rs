@@ -51,6 +51,19 @@ fn dynamic_allocation_doubles_its_requests_up_to_what_the_tasks_need() {
 }
 
 #[test]
+fn a_backlog_that_no_executor_will_relieve_is_not_looked_at_every_second() {
+    // A quarter of the 8 executors that 32 tasks need: 4 rounds of 100 rows, at ten years each.
+    let sets = "cluster.nodes=8 spark.dynamicAllocation.executorAllocationRatio=0.25 steps.map.wait_per_row=3650d";
+    let prediction = once(WAITING, &format!("{DYNAMIC} {sets}"));
+    assert_eq!(prediction.peak_executors, 2);
+    assert_near(
+        prediction.stages[0].wall_s,
+        4.0 * 100.0 * 3650.0 * 86_400.0,
+        0.01,
+    );
+}
+
+#[test]
 fn idle_executors_are_released_unless_they_hold_tracked_shuffle_files() {
     let sets = format!("{DYNAMIC} cluster.nodes=8 steps.repartition.partitions=1");
     let tracked = once(
