@@ -109,6 +109,11 @@ pub fn is_modelled(key: &str) -> bool {
     keys::modelled(short_name(key)).is_some()
 }
 
+/// Whether this key, without `spark.`, is another name of a setting, which Spark reads only if the usual one is unset.
+pub(crate) fn is_alias(name: &str) -> bool {
+    keys::modelled(name).is_some_and(|setting| setting.key != name)
+}
+
 /// Every key that the model reads, without `spark.`.
 pub fn modelled_keys() -> impl Iterator<Item = &'static str> {
     keys::all().map(|setting| setting.key.as_str())

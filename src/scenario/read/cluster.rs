@@ -164,7 +164,7 @@ fn stated(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<Stated>
         .iter()
         .flat_map(|conf| &conf.settings)
         .filter(|entry| !is_hidden(entry));
-    for entry in inherited.chain(own) {
+    for entry in aliases_first(inherited).chain(aliases_first(own.iter())) {
         let Some(value) = top
             .scalar(&entry.key, &entry.node)
             .filter(|value| !value.is_empty())
@@ -177,6 +177,13 @@ fn stated(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<Stated>
         }
     }
     (mistakes.count() == mistakes_before).then_some(stated)
+}
+
+/// So that within one file a setting's usual name wins, as in Spark. Overrides stay last, and in their order.
+fn aliases_first<'a>(entries: impl Iterator<Item = &'a Entry>) -> impl Iterator<Item = &'a Entry> {
+    let (aliases, others): (Vec<_>, Vec<_>) =
+        entries.partition(|entry| !entry.node.overridden && spark::is_alias(&entry.key));
+    aliases.into_iter().chain(others)
 }
 
 impl Stated {

@@ -152,3 +152,23 @@ fn a_mistake_points_into_the_conf_file() {
         &["cannot read", "absent.txt"],
     );
 }
+
+#[test]
+fn within_a_file_a_settings_current_name_wins_over_its_old_one() {
+    let (new, old) = (
+        "spark.executor.memoryOverhead=2048\n",
+        "spark.yarn.executor.memoryOverhead=1024\n",
+    );
+    let overhead_gib = |job: &str, conf: &str| {
+        let cluster = sound(Folder::new().attempt(job, conf)).cluster;
+        cluster.executor.overhead_bytes / GIB
+    };
+    for both in [[new, old].concat(), [old, new].concat()] {
+        assert_eq!(overhead_gib(JOB, &both), 2.0);
+        assert_eq!(overhead_gib(&format!("{JOB}{both}"), DEFAULTS), 2.0);
+    }
+    // The scenario still wins over its `conf`, and an override over both.
+    assert_eq!(overhead_gib(&format!("{JOB}{old}"), new), 1.0);
+    let cluster = read(REVENUE, &[new.trim(), old.trim()]).cluster;
+    assert_eq!(cluster.executor.overhead_bytes, GIB);
+}
