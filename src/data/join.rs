@@ -18,7 +18,12 @@ pub struct Joined {
     pub keys: [Rc<Distribution>; 3],
     /// Whether its rows rest on an assumption about the keys.
     pub guessed: bool,
+    /// Whether the stated `fanout` gave fewer rows than an outer join keeps.
+    pub raised: bool,
 }
+
+/// A `fanout` that gives this share of the least possible rows was only rounded.
+const ROUNDING: f64 = 0.99;
 
 /// Keys that have the same number of rows on each side.
 struct Overlap {
@@ -124,8 +129,12 @@ impl Joined {
                 fields.push(field);
             }
         }
+        let kept_rows = match how {
+            JoinKind::Anti => 0.0,
+            _ => (f64::from(keeps[0]) * left.rows).max(f64::from(keeps[1]) * right.rows),
+        };
         let rows = match join.fanout {
-            Some(fanout) => left.rows * fanout,
+            Some(fanout) => (left.rows * fanout).max(kept_rows),
             None if how == JoinKind::Cross => left.rows * right.rows,
             None if join.on.is_empty() => left.rows,
             None if how == JoinKind::Anti && is_empty => left.rows * guess.anti_share,
@@ -135,6 +144,9 @@ impl Joined {
         Self {
             flow: Flow { rows, fields },
             keys: [left_key, right_key, output],
+            raised: join
+                .fanout
+                .is_some_and(|fanout| left.rows * fanout < ROUNDING * kept_rows),
             guessed: (guessed || how == JoinKind::Anti)
                 && join.fanout.is_none()
                 && how != JoinKind::Cross,

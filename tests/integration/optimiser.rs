@@ -253,3 +253,16 @@ fn work_that_spark_might_spare_is_listed_as_a_guess() {
         assert_eq!(guesses(&prediction, "steps.filter.on"), is_listed);
     }
 }
+
+#[test]
+fn an_outer_join_keeps_its_rows_whatever_its_fanout() {
+    // 100 million facts and a million dims.
+    for (how, rows) in [("inner", 1e5), ("left", 1e8), ("right", 1e6), ("full", 1e8)] {
+        let steps = format!(
+            "{{ op = 'join', input = 'facts', with = 'dims', on = 'k', how = '{how}', fanout = 0.001 }}, {{ op = 'write' }}"
+        );
+        let prediction = once(&job(&steps), "");
+        assert_near(prediction.facts.step_rows[0].unwrap(), rows, 1e-9);
+        assert_eq!(guesses(&prediction, "steps.join.fanout"), how != "inner");
+    }
+}

@@ -1,9 +1,12 @@
-//! Where a step is run as it was written, though Spark might do less. The scenario says too little to tell.
+//! Where a step's work rests on a guess, since the scenario says too little to tell what Spark would do.
 
 use super::{Kind, Node};
+use crate::data::{Joined, ratio};
 use crate::notes::{Assumption, Weight};
-use crate::scenario::{ColumnId, FunctionKind, Op, Scenario};
+use crate::scenario::{ColumnId, FunctionKind, JoinKind, Op, Scenario, Step};
+use crate::units;
 
+/// A step that is run as it was written, though Spark might do less.
 pub(super) fn of(scenario: &Scenario, node: &Node) -> Option<Assumption> {
     let step = &scenario.steps[node.step?];
     let is_unread = |id: &ColumnId| !node.columns.contains(id);
@@ -44,6 +47,34 @@ pub(super) fn of(scenario: &Scenario, node: &Node) -> Option<Assumption> {
         Weight::Major,
         format!("steps.{}.{key}", step.name),
         format!("{} {what}", step.name),
+    ))
+}
+
+/// A join whose `fanout` was not stated, or cannot be as stated.
+pub(super) fn of_fanout(
+    step: &Step,
+    how: JoinKind,
+    input_rows: f64,
+    joined: &Joined,
+) -> Option<Assumption> {
+    let (weight, why) = match how {
+        _ if joined.raised => (
+            Weight::Major,
+            ", more than stated: an outer join keeps the rows that find no match",
+        ),
+        _ if !joined.guessed => return None,
+        JoinKind::Anti => (Weight::Major, ""),
+        _ => (Weight::Notable, ""),
+    };
+    let (name, fanout) = (&step.name, ratio(joined.flow.rows, input_rows));
+    let message = format!(
+        "{name} has a fanout of {} (rows out for each row in){why}",
+        units::figure(fanout)
+    );
+    Some(Assumption::new(
+        weight,
+        format!("steps.{name}.fanout"),
+        message,
     ))
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::filter_pushdown::push_down;
 use super::function_results::result_field;
 use super::{Implied, Kind, Node, caveats};
-use crate::data::{Field, Flow, Joined, Knowledge, Layout, ratio};
+use crate::data::{Field, Flow, Joined, Knowledge, Layout};
 use crate::limits;
 use crate::notes::{Assumption, Problem, Weight};
 use crate::scenario::{Adds, ColumnId, FilterRule, Format, JoinKind, Op, Scenario, Step};
@@ -157,22 +157,8 @@ impl<'a> Sizing<'a> {
                 );
                 let (left_on, right_on): (Vec<ColumnId>, Vec<ColumnId>) =
                     join.on.iter().copied().unzip();
-                if joined.guessed {
-                    let message = format!(
-                        "{} has a fanout of {} (rows out for each row in)",
-                        step.name,
-                        units::figure(ratio(joined.flow.rows, input.rows))
-                    );
-                    self.assumptions.push(Assumption::new(
-                        if *how == JoinKind::Anti {
-                            Weight::Major
-                        } else {
-                            Weight::Notable
-                        },
-                        format!("steps.{}.fanout", step.name),
-                        message,
-                    ));
-                }
+                self.assumptions
+                    .extend(caveats::of_fanout(step, *how, input.rows, &joined));
                 *keys = joined.keys.into();
                 let is_grouped_on = |side: &Node, on: &[ColumnId]| {
                     let by = match (&side.kind, side.op(scenario)) {
