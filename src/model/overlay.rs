@@ -27,6 +27,19 @@ const SECTIONS: [&str; 12] = [
     "advice",
 ];
 
+/// The decoder's terms, as the author of a TOML file knows them.
+const PLAIN_WORDS: [(&str, &str); 9] = [
+    ("expected usize", "expected a whole number"),
+    ("expected u64", "expected a whole number"),
+    ("expected u32", "expected a whole number below 4 billion"),
+    ("expected f64", "expected a number"),
+    ("expected struct ", "expected a table for "),
+    ("floating point", "number"),
+    ("sequence", "list"),
+    ("unknown field", "unknown key"),
+    ("missing field", "missing key"),
+];
+
 pub(super) fn overlaid(base: &Model, text: &str) -> Result<Model, Vec<Problem>> {
     let file: Table = text.parse().map_err(|error: toml::de::Error| {
         let before = error
@@ -288,6 +301,9 @@ impl Overlay {
 fn read<T: DeserializeOwned>(key: &str, value: Value) -> Result<T, Problem> {
     value.try_into().map_err(|error: toml::de::Error| {
         let message = error.to_string().trim().replace('\n', " ");
+        let message = PLAIN_WORDS
+            .iter()
+            .fold(message, |text, (rust, plain)| text.replace(rust, plain));
         Problem::new(
             key,
             message,

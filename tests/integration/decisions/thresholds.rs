@@ -31,7 +31,8 @@ fn a_threshold_that_no_search_could_use_is_refused() {
     let workspace = Workspace::new();
     for (line, cause) in [
         ("effort.most_confirmed = 0", "above 0"),
-        ("effort.most_confirmed = 2.5", "2.5"),
+        ("effort.most_confirmed = 2.5", "expected a whole number"),
+        ("fixes.partition_mib = 64", "expected a list"),
         ("optimize.spot_shares = []", "from 0 to 1"),
         ("optimize.spot_shares = [50]", "from 0 to 1"),
         ("worth.tie = -1", "negative"),
