@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, ValueHint};
+use shufflecast::input::Opened;
 use shufflecast::report::{self, json};
 use shufflecast::scenario::{Override, Source};
 use shufflecast::study::{Comparison, ignored_changes};
@@ -65,8 +66,9 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         .map(|input| shared.open(input, &mut claims))
         .collect::<Result<Vec<_>>>()?;
     let changes = sides.after_overrides();
+    let variants = sides.variants(&opened);
     let sides = match &opened[..] {
-        [only] => sides.of_one(&only.source)?,
+        [only] => sides.of_one(&only.source, &variants)?,
         several => sides.of_several(
             labels(inputs)
                 .into_iter()
@@ -80,7 +82,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     )?;
     // With one input, the first side is the one without the changes.
     let changed = sides[usize::from(opened.len() == 1)..].iter();
-    streams::warn_of_each(ignored_changes(&changes, changed.map(|it| &it.1)));
+    let changed = changed.map(|(_, source)| source);
+    for (variant, source) in variants.iter().zip(changed.clone()) {
+        streams::warn_of_each(ignored_changes(&source.changes_of(variant), [source]));
+    }
+    streams::warn_of_each(ignored_changes(&changes, changed));
     let mut comparison = Comparison::new(sides, &files.options(shared.options()))?;
     // One input stands behind every side; several give a side each.
     for (run, input) in comparison.runs.iter_mut().zip(opened.iter().cycle()) {
@@ -101,18 +107,24 @@ impl Sides {
         [&self.set_all[..], &self.set[..]].concat()
     }
 
-    fn of_one(&self, source: &Source) -> Result<Vec<(String, Source)>> {
+    /// Those that are after: the ones named, or all of a lone input's when nothing else is compared with it.
+    fn variants(&self, inputs: &[Opened]) -> Vec<String> {
+        let ([only], [], []) = (inputs, &self.variant[..], &self.set[..]) else {
+            return self.variant.clone();
+        };
         let before = self.before.as_deref();
-        let mut variants = self.variant.clone();
-        if variants.is_empty() && self.set.is_empty() {
-            variants = source.variants();
-            variants.retain(|name| before.is_none_or(|before| !before.eq_ignore_ascii_case(name)));
-        }
+        let mut variants = only.source.variants();
+        variants.retain(|name| before.is_none_or(|before| !before.eq_ignore_ascii_case(name)));
+        variants
+    }
+
+    fn of_one(&self, source: &Source, variants: &[String]) -> Result<Vec<(String, Source)>> {
+        let before = self.before.as_deref();
         let mut sides = vec![(
             before.unwrap_or("before").to_owned(),
             source.with(before, &self.set_all)?,
         )];
-        for name in &variants {
+        for name in variants {
             sides.push((
                 name.clone(),
                 source.with(Some(name), &self.after_overrides())?,

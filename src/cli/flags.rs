@@ -44,7 +44,9 @@ impl Changes {
     pub fn apply(&self, source: &Source, claims: &mut Claims) -> Result<Source> {
         let source = source.with(self.variant.as_deref(), &self.set)?;
         claims.read(source.referenced_paths())?;
-        streams::warn_of_each(ignored_changes(&self.set, [&source]));
+        let of_variant = self.variant.iter().flat_map(|it| source.changes_of(it));
+        let changes: Vec<_> = of_variant.chain(self.set.iter().cloned()).collect();
+        streams::warn_of_each(ignored_changes(&changes, [&source]));
         Ok(source)
     }
 }

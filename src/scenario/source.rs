@@ -99,6 +99,13 @@ impl Source {
         variants.map(|variant| variant.key.to_string()).collect()
     }
 
+    /// The single values that a variant sets. A name that is not a variant's has none.
+    pub fn changes_of(&self, variant: &str) -> Vec<Override> {
+        let edits = self.variant(variant).map(overrides::of_variant);
+        let edits = edits.iter().flatten();
+        edits.filter_map(overrides::Edit::as_override).collect()
+    }
+
     /// The single value now written at a key, as typed. `None` where it is left to a default.
     pub fn written(&self, key: &str) -> Option<&str> {
         let text = key_path::find(&self.root, key)?.text();

@@ -158,7 +158,8 @@ fn changing_a_key_that_this_cluster_ignores_gives_a_warning_with_its_remedy() {
     let workspace = Workspace::new();
     workspace.write(
         "local.toml",
-        "tables.t.size = '1 GiB'\nsteps = [{ op = 'write' }]\nspark.master = 'local[2]'",
+        "tables.t.size = '1 GiB'\nsteps = [{ op = 'write' }]\nspark.master = 'local[2]'\n\
+         variants.wide.spark.executor.instances = 20",
     );
     let warnings = |arguments: &str| workspace.run(&format!("{arguments} --trials 1")).stderr;
     for command in [
@@ -173,6 +174,9 @@ fn changing_a_key_that_this_cluster_ignores_gives_a_warning_with_its_remedy() {
             &warnings(&format!("{command} spark.executor.instances=20")),
             "warning: spark.executor.instances is ignored: local mode has no executors; set spark.master=yarn",
         );
+    }
+    for command in ["local.toml --variant wide", "compare local.toml"] {
+        assert_contains(&warnings(command), "spark.executor.instances is ignored");
     }
     assert_eq!(
         warnings("compare local.toml --set spark.executor.instances=20 --set spark.master=yarn"),

@@ -28,6 +28,11 @@ pub struct Edit {
 }
 
 impl Edit {
+    /// `None` for a list or a table.
+    pub fn as_override(&self) -> Option<Override> {
+        Some(Override::new(self.path.join("."), self.node.text()?))
+    }
+
     fn parts(&self) -> Vec<&str> {
         self.path.iter().map(String::as_str).collect()
     }
