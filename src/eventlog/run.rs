@@ -68,6 +68,17 @@ impl RecordedRun {
             .reduce(f64::max)
     }
 
+    /// Whether it failed or did not end, so that its figures would pass for those of a fast run.
+    pub fn is_partial(&self) -> bool {
+        // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
+        let last_job = self.jobs.last();
+        let has_failed = last_job.is_some_and(|job| job.outcome == Outcome::Failed);
+        // A driver can be killed even between a query's jobs.
+        let queries = self.executions.iter().map(|query| query.outcome);
+        let mut outcomes = self.jobs.iter().map(|job| job.outcome).chain(queries);
+        has_failed || (self.app_s.is_none() && outcomes.any(|it| it == Outcome::Unfinished))
+    }
+
     /// Over every task attempt that ended, failed ones too.
     pub fn totals(&self) -> Totals {
         let mut totals = Totals::default();

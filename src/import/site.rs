@@ -279,6 +279,13 @@ fn circumstances(run: &RecordedRun, fleet: &Fleet, placed: &Scenario) -> Block {
     block.comment =
         "How things stood in the imported run. Ask what if in [spark] and [cluster], not here."
             .to_owned();
+    if run.is_partial() {
+        block.explain(
+            "partial",
+            true,
+            "the run failed or did not end; remove this once the steps are the whole job",
+        );
+    }
     if !placed.cluster.local {
         block.explain(
             "arrivals",

@@ -65,7 +65,7 @@ fn fault(section: &Section) -> &'static str {
 
 fn heading(section: &Section) -> String {
     match section.kind {
-        SectionKind::Unfinished => "The event log".to_owned(),
+        SectionKind::Unfinished => "The recorded run".to_owned(),
         SectionKind::Budget => "Budget".to_owned(),
         SectionKind::Baseline => format!("Against the baseline {}", section.against),
         SectionKind::History => format!("The newest run, {}", section.against),

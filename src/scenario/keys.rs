@@ -249,6 +249,7 @@ const MEASURED: &[Key] = &[
 
 #[rustfmt::skip]
 const RECORDED: Keys = &[&[
+    key("partial", Flag, "The run failed or did not end, so the steps are only a part of the job."),
     key("start", Duration, "From the application's start to its first job."),
     key("end", Duration, "From its last job to its end."),
     key("arrivals", List(&Duration), "When the first executor, the last, and others at equal steps between were ready."),

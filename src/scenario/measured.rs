@@ -83,6 +83,8 @@ pub struct MeasuredCache {
 /// the same question as overriding it. What is absent is taken from the scenario or the model.
 #[derive(Clone, Debug, Default)]
 pub struct Recorded {
+    /// Whether the run failed or did not end, so that the steps are only a part of the job.
+    pub partial: bool,
     /// Application start to first job, and last job to application end.
     pub start_s: Option<f64>,
     pub end_s: Option<f64>,

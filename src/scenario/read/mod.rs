@@ -90,6 +90,11 @@ pub fn scenario(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<S
     let runs_per_day = top.number("runs_per_day").unwrap_or(1.0);
     let (budget, fit) = (sections::budget(&top), sections::job_fit(&top));
     let recorded = sections::recorded(&top);
+    if recorded.partial {
+        let message = "the recorded run failed or did not end, so this is only a part of the job";
+        job.assumptions
+            .push(Assumption::new(Weight::Major, "recorded.partial", message));
+    }
     let single_node = cluster::single_node(&top, context.model);
     let placement = cluster::placement(root, context, mistakes)?;
     job.assumptions.extend(placement.assumptions);

@@ -33,7 +33,7 @@ pub struct Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SectionKind {
-    /// The input is the log of a run that failed or did not end.
+    /// The input is the log of a run that failed or did not end, or was imported from one.
     Unfinished,
     Budget,
     Baseline,
@@ -57,7 +57,7 @@ impl Section {
     pub fn unfinished(run: &Run) -> Option<Self> {
         let failure =
             "The run failed, or did not end, so its figures cover only a part of the job.";
-        profile::fails(run.log.as_ref()?).then(|| Self {
+        run.scenario.recorded.partial.then(|| Self {
             kind: SectionKind::Unfinished,
             against: String::new(),
             failure: Some(failure.to_owned()),

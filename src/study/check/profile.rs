@@ -6,7 +6,7 @@ use std::hash::Hash;
 use serde::{Deserialize, Serialize};
 
 use super::Measure;
-use crate::eventlog::{Outcome, RecordedRun, Stage};
+use crate::eventlog::{RecordedRun, Stage};
 use crate::model::advice::Rules;
 use crate::predict::StageResult;
 use crate::scenario::Op;
@@ -105,7 +105,7 @@ impl Profile {
             .and_then(|text| crate::spark::parse_version(text).ok())
             .map(|it| it.major);
         Self {
-            fails: fails(run),
+            fails: run.is_partial(),
             job_s: run.job_s(),
             // Spark 4.1 reports about 1% of the Parquet that it reads.
             input_bytes: (major < Some(4)).then_some(totals.input_bytes as f64),
@@ -176,19 +176,6 @@ impl Profile {
         pairs.sort_by_key(|(stage, _)| stage.id);
         pairs
     }
-}
-
-/// Whether a real run failed, or did not end.
-pub(super) fn fails(run: &RecordedRun) -> bool {
-    // AQE cancels jobs that it no longer needs, and a program may catch a failure and go on.
-    let has_failed = run
-        .jobs
-        .last()
-        .is_some_and(|job| job.outcome == Outcome::Failed);
-    // Half a run would pass for a fast one, and a driver that was killed leaves just that, even between a query's jobs.
-    let queries = run.executions.iter().map(|query| query.outcome);
-    let mut outcomes = run.jobs.iter().map(|job| job.outcome).chain(queries);
-    has_failed || (run.app_s.is_none() && outcomes.any(|it| it == Outcome::Unfinished))
 }
 
 /// A stage that ran again counts once, as its largest attempt: the others did, or redid, a part of it.

@@ -240,7 +240,10 @@ fn a_part_of_a_run_neither_passes_nor_becomes_the_baseline() {
         &(before.to_owned() + &after.replace("JobSucceeded", "JobFailed")),
     );
     workspace.text("check whole --write-baseline whole.json");
-    for part in ["in_a_job", "between_jobs", "failed"] {
+    workspace.text("import failed -o failed.toml");
+    assert_contains(&workspace.text("failed.toml"), "only a part of the job");
+    workspace.text("check failed.toml --set recorded.partial= --set budget.deadline=1h");
+    for part in ["in_a_job", "between_jobs", "failed", "failed.toml"] {
         for against in [
             "--baseline whole.json",
             "--write-baseline part.json",
