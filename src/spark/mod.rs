@@ -100,8 +100,11 @@ pub(crate) fn check_key(key: &str) -> Result<(), Problem> {
 
 /// Whether a key without `spark.` is an application's own: well formed, but neither real nor like a real one.
 pub(crate) fn is_own_key(name: &str) -> bool {
-    let is_key_letter = |letter: char| letter.is_alphanumeric() || "._-".contains(letter);
     name.chars().all(is_key_letter) && !keys::is_real(name) && keys::meant(name).is_none()
+}
+
+pub(crate) fn is_key_letter(letter: char) -> bool {
+    letter.is_alphanumeric() || "._-".contains(letter)
 }
 
 /// Whether the model reads this key, written with or without `spark.`.

@@ -85,9 +85,9 @@ fn logical_lines(file: &Place) -> Vec<(String, Place)> {
     let mut lines: Vec<(String, Place)> = Vec::new();
     let mut continues = false;
     for (line, place) in file.lines() {
-        let line = line.trim();
+        let line = without_comment(line).trim();
         let is_comment =
-            line.starts_with('#') || (line.starts_with('!') && submit::arguments(line).is_none());
+            line.starts_with("//") || (line.starts_with('!') && submit::arguments(line).is_none());
         if line.is_empty() || is_comment {
             continue;
         }
@@ -108,15 +108,51 @@ fn logical_lines(file: &Place) -> Vec<(String, Place)> {
     lines
 }
 
-/// `key value`, `key=value` or `key: value`. Like Spark, it passes over keys of other programs.
+/// As in a shell, a comment starts with a word's first `#`, outside quotes.
+fn without_comment(line: &str) -> &str {
+    let (mut quote, mut before) = (None, ' ');
+    for (at, letter) in line.char_indices() {
+        match (letter, quote) {
+            ('#', None) if before.is_whitespace() => return &line[..at],
+            ('"' | '\'' | '`', None) if before != '\\' && !is_continuation(&line[at..]) => {
+                quote = Some(letter);
+            }
+            _ if quote == Some(letter) && before != '\\' => quote = None,
+            _ => {}
+        }
+        before = letter;
+    }
+    line
+}
+
+/// PowerShell's mark, where in sh a backtick would open a command.
+fn is_continuation(rest: &str) -> bool {
+    rest.starts_with("` ")
+}
+
+/// `key value`, `key=value`, `key: value`, or two cells of a spreadsheet. Like Spark, it passes over keys of other programs.
 fn read_property(line: &str, place: &Place, conf: &mut Conf) -> Result<(), Mistake> {
-    let is_separator = |letter: char| letter.is_whitespace() || letter == '=' || letter == ':';
+    let is_separator = |letter: char| letter.is_whitespace() || "=:,;".contains(letter);
     let (key, value) = line.split_once(is_separator).unwrap_or((line, ""));
+    if let Some(buried) = buried_key(key, line) {
+        let message = format!("{buried} is not written as spark-defaults.conf has it");
+        let help =
+            format!("give it a line of its own, as in `{buried} VALUE`, or move it to [spark]");
+        return Err(Mistake::new(place, message, help));
+    }
     let value = value.trim_start();
     let value = value.strip_prefix(['=', ':']).unwrap_or(value);
     // No setting that the model reads can hold a comment or a quote.
     let value = value.split('#').next().unwrap_or(value).trim();
     set_property(key, value.trim_matches(['"', '\'']), place.clone(), conf)
+}
+
+/// A setting that the model reads, in a line of JSON, YAML or code that would be passed over.
+fn buried_key<'a>(key: &str, line: &'a str) -> Option<&'a str> {
+    let is_setting = |word: &&str| word.starts_with("spark.") && spark::is_modelled(word);
+    let is_key = key.starts_with("spark.") && key.chars().all(spark::is_key_letter);
+    let mut words = line.split(|letter| !spark::is_key_letter(letter));
+    words.find(is_setting).filter(|_| !is_key)
 }
 
 fn set_property(key: &str, value: &str, place: Place, conf: &mut Conf) -> Result<(), Mistake> {

@@ -173,7 +173,13 @@ fn stated(root: &Node, context: &Context, mistakes: &Mistakes) -> Option<Stated>
         };
         match stated.settings.set(&entry.key, value) {
             Ok(ignored) => stated.assumptions.extend(ignored),
-            Err(problem) => mistakes.push(Mistake::of_problem(problem, Some(&entry.place()))),
+            Err(mut problem) => {
+                if value.contains('$') {
+                    "shell variables are not expanded: write the value here, or under [spark]"
+                        .clone_into(&mut problem.help);
+                }
+                mistakes.push(Mistake::of_problem(problem, Some(&entry.place())));
+            }
         }
     }
     (mistakes.count() == mistakes_before).then_some(stated)

@@ -58,6 +58,16 @@ fn defaults_and_commands_give_the_same_settings_however_they_were_saved() {
         ),
         COMMAND.replace("--verbose", "--conf spark.myapp.day=$DAY"),
         COMMAND.replace("--verbose", "-Dscala.color"),
+        COMMAND.replace("\\\n", "\\  # It's needed\n"),
+        COMMAND.replace("\\\n", "# It's needed\n"),
+        COMMAND.replace("--verbose", "`# It's needed` --queue 'a #1'"),
+        COMMAND.replace("--verbose", "--name day-$(date +%F) --queue `cat my queue`"),
+        COMMAND.replace("--verbose", "--files $(ls $(pwd) | tr '\\n' ',')"),
+        DEFAULTS.replace("instances   6", "instances,6"),
+        DEFAULTS.replace(
+            "instances   6",
+            "instances;6\n// spark.executor.instances 1",
+        ),
         COMMAND.replace("job.py --day", "$JOB --mode full --conf job.conf --day"),
     ];
     for text in pasted.iter().map(String::as_str).chain([DEFAULTS, COMMAND]) {
@@ -111,7 +121,7 @@ fn a_mistake_points_into_the_conf_file() {
         ("\nspark.executor.cores four", &["side.txt:2:1", "four"][..]),
         (
             "spark-submit \\\n --executor-memory $MEMORY job.py",
-            &["side.txt:2:2", "$MEMORY"],
+            &["side.txt:2:2", "$MEMORY", "not expanded"],
         ),
         (
             "spark-submit --executor-memory 500g job.py",
@@ -142,6 +152,16 @@ fn a_mistake_points_into_the_conf_file() {
         ("{ \"a\": 1 }", &["no Spark setting"]),
     ] {
         one_mistake(Folder::new().attempt(JOB, text), words);
+    }
+    for line in [
+        r#""spark.executor.cores": "4","#,
+        "- spark.executor.cores: 4",
+        "spark:spark.executor.cores=4",
+        r#"spark.conf.set("spark.executor.cores", 4)"#,
+    ] {
+        let text = format!("spark.executor.memory 9g\n{line}");
+        let words = ["side.txt:2:1", "`spark.executor.cores VALUE`"];
+        one_mistake(Folder::new().attempt(JOB, text), &words);
     }
     one_mistake(
         Folder::new().attempt(JOB, b"\xff\xfes\0p\0"),
