@@ -3,7 +3,7 @@
 use super::document::{Document, Tone};
 use super::{Detail, compare_tables, stages, words};
 use crate::predict::Range;
-use crate::study::{Change, Comparison, Outcome, Run, Saving, Verdict, runs_per_month};
+use crate::study::{Change, Comparison, MonthlySaving, Outcome, Run, Saving, Verdict};
 use crate::units::{bytes, counted, dollars, duration, percent};
 
 pub fn document(comparison: &Comparison, detail: Detail) -> Document {
@@ -21,7 +21,7 @@ pub fn document(comparison: &Comparison, detail: Detail) -> Document {
             if !is_pair {
                 document.heading(format!("{} against {}", after.label, before.label));
             }
-            describe(&mut document, after, change);
+            describe(&mut document, comparison.before(), after, change);
         }
     }
     cautions(&mut document, comparison);
@@ -190,9 +190,9 @@ fn cautions(document: &mut Document, comparison: &Comparison) {
     }
 }
 
-fn describe(document: &mut Document, after: &Run, change: &Change) {
-    if let Some(saving) = &change.saving {
-        return savings(document, after, saving);
+fn describe(document: &mut Document, before: &Run, after: &Run, change: &Change) {
+    if let (Some(saving), Some(monthly)) = (&change.saving, change.monthly) {
+        return savings(document, [before, after], saving, monthly);
     }
     let prediction = &after.prediction;
     document.fact("Runtime", words::ranged(prediction.runtime_s, duration));
@@ -202,24 +202,27 @@ fn describe(document: &mut Document, after: &Run, change: &Change) {
     );
 }
 
-fn savings(document: &mut Document, after: &Run, saving: &Saving) {
+fn savings(document: &mut Document, sides: [&Run; 2], saving: &Saving, monthly: MonthlySaving) {
     let mut runtime = difference(saving.runtime_s, duration);
     if saving.runtime_verdict != Verdict::WithinNoise && saving.runtime_s.p50 != 0.0 {
         runtime += &format!(", {}", words::speed_change(saving));
     }
     document.fact("Runtime", runtime);
-    let monthly_usd = saving.cost_usd.p50.abs() * runs_per_month(&after.scenario);
+    let monthly_usd = words::round_dollars(monthly.usd.p50.abs());
+    let [was, frequency] = sides.map(|run| words::frequency(&run.scenario));
     let mut cost = difference(saving.cost_usd, dollars);
-    match saving.cost_verdict {
-        _ if monthly_usd == 0.0 => {}
-        Verdict::WithinNoise => cost += ", within noise",
-        _ => {
-            let frequency = words::frequency(&after.scenario);
-            cost += &format!(
-                ", {} a month at {frequency}",
-                words::round_dollars(monthly_usd)
-            );
+    match monthly.verdict {
+        _ if monthly.usd.p50 == 0.0 => {}
+        _ if was != frequency => {
+            let way = if monthly.usd.p50 > 0.0 {
+                "less"
+            } else {
+                "more"
+            };
+            cost += &format!("; {monthly_usd} {way} a month at {frequency} than at {was}");
         }
+        Verdict::WithinNoise => cost += ", within noise",
+        _ => cost += &format!(", {monthly_usd} a month at {frequency}"),
     }
     document.fact("Cost", cost);
     let certainty = if is_within_model_error(saving) {

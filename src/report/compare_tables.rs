@@ -22,7 +22,7 @@ const RESULTS: &[Figure] = &[
         words::span(run.prediction.cost_usd, dollars)
     }),
     ("Cost a month", |run| {
-        monthly(run, run.prediction.cost_usd.p50)
+        words::round_dollars(run.prediction.cost_usd.p50 * runs_per_month(&run.scenario))
     }),
 ];
 
@@ -99,8 +99,8 @@ pub fn savings(comparison: &Comparison) -> Table {
     let mut table = Table::new(&["", "Result"], &figures);
     let afters = comparison
         .afters()
-        .map(|(run, change)| (run, change.saving));
-    for (run, saving) in std::iter::once((comparison.before(), None)).chain(afters) {
+        .map(|(run, change)| (run, change.saving, change.monthly));
+    for (run, saving, monthly) in std::iter::once((comparison.before(), None, None)).chain(afters) {
         let result = saving.map_or(words::outcome(run.outcome()), |it| {
             result(it.runtime_verdict)
         });
@@ -112,9 +112,9 @@ pub fn savings(comparison: &Comparison) -> Table {
                 saved(&|it| duration(it.runtime_s.p50)),
                 saved(&|it| words::span(it.runtime_s, duration)),
                 dollars(run.prediction.cost_usd.p50),
-                saved(&|it| match it.cost_verdict {
+                monthly.map_or_else(String::new, |it| match it.verdict {
                     Verdict::WithinNoise => "noise".to_owned(),
-                    _ => monthly(run, it.cost_usd.p50),
+                    _ => words::round_dollars(it.usd.p50),
                 }),
             ]);
         }
@@ -135,10 +135,6 @@ pub fn causes(runs: &[Run]) -> Table {
             .push(std::iter::once(run.label.clone()).chain(cells).collect());
     }
     table.without_empty_columns()
-}
-
-fn monthly(run: &Run, usd: f64) -> String {
-    words::round_dollars(usd * runs_per_month(&run.scenario))
 }
 
 fn result(verdict: Verdict) -> &'static str {

@@ -201,7 +201,7 @@ fn change(before: &Run, after: &Run, change: &Change) -> Value {
         "after": after.label,
         "saving_s": saving.map(|it| it.runtime_s),
         "saving_usd": saving.map(|it| it.cost_usd),
-        "monthly_saving_usd": saving.map(|it| it.cost_usd.scaled(runs_per_month(&after.scenario))),
+        "monthly_saving_usd": change.monthly.map(|it| it.usd),
         "speedup": saving.map(|it| it.speedup),
         "runtime_verdict": saving.map(|it| it.runtime_verdict),
         "cost_verdict": saving.map(|it| it.cost_verdict),

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Caveats, Error, Run, Saving, table_bytes};
+use super::{Caveats, Error, MonthlySaving, Run, Saving, table_bytes};
 use crate::predict::Options;
 use crate::scenario::{Op, Source};
 
@@ -20,6 +20,8 @@ pub struct Comparison {
 pub struct Change {
     /// `None` when either side fails, since a failing job's time and cost only run up to the failure.
     pub saving: Option<Saving>,
+    /// Present when `saving` is.
+    pub monthly: Option<MonthlySaving>,
     /// Bytes in the tables that are read before and after, when they differ: the sides are then not the same job.
     pub different_data_bytes: Option<(f64, f64)>,
     /// Results written or collected before and after, when after has fewer: it then does only a part of the job.
@@ -105,6 +107,7 @@ impl Change {
         let differs = (was - is).abs() > tolerance * was.max(is);
         Self {
             saving: both_finish.then(|| Saving::between(&before.prediction, &after.prediction)),
+            monthly: both_finish.then(|| MonthlySaving::between(before, after)),
             different_data_bytes: differs.then_some((was, is)),
             fewer_outputs: outputs(before)
                 .zip(outputs(after))

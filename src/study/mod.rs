@@ -25,4 +25,4 @@ pub use run::{
     Finding, OnDemand, Outcome, Run, runs_per_month, runs_per_year, single_node_ranking,
 };
 use run::{table_bytes, worst_risk};
-pub use saving::{Saving, Verdict};
+pub use saving::{MonthlySaving, Saving, Verdict};

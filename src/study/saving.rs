@@ -7,6 +7,7 @@
 use serde::Serialize;
 use statrs::statistics::{Data, OrderStatistics, Statistics};
 
+use super::{Run, runs_per_month};
 use crate::predict::{Prediction, Range, Sample};
 
 /// The 90th percentile of the standard normal distribution.
@@ -77,15 +78,10 @@ impl Verdict {
 impl Saving {
     /// Both must have been predicted with the same seed and number of trials.
     pub fn between(before: &Prediction, after: &Prediction) -> Self {
-        let side = |prediction: &Prediction, figure: fn(&Sample) -> f64, median: f64| Side {
-            median,
-            runs: prediction.runs.iter().map(figure).collect(),
-            samples: prediction.samples.iter().map(figure).collect(),
-        };
         let [slow, fast] =
-            [before, after].map(|it| side(it, |sample| sample.runtime_s, it.runtime_s.p50));
+            [before, after].map(|it| Side::of(it, |sample| sample.runtime_s, it.runtime_s.p50));
         let [dear, cheap] =
-            [before, after].map(|it| side(it, |sample| sample.cost_usd, it.cost_usd.p50));
+            [before, after].map(|it| Side::of(it, |sample| sample.cost_usd, it.cost_usd.p50));
         let log_ratio = difference(&slow.logarithm(), &fast.logarithm());
         let (runtime_s, cost_usd) = (difference(&slow, &fast), difference(&dear, &cheap));
         Self {
@@ -102,6 +98,28 @@ impl Saving {
     }
 }
 
+/// What a month after saves over a month before. The sides need not run equally often.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MonthlySaving {
+    pub usd: Range,
+    pub verdict: Verdict,
+}
+
+impl MonthlySaving {
+    pub fn between(before: &Run, after: &Run) -> Self {
+        let [dear, cheap] = [before, after].map(|run| {
+            let (prediction, runs) = (&run.prediction, runs_per_month(&run.scenario));
+            let median_usd = prediction.cost_usd.p50 * runs;
+            Side::of(prediction, |sample| sample.cost_usd * runs, median_usd)
+        });
+        let usd = difference(&dear, &cheap);
+        Self {
+            usd,
+            verdict: Verdict::of(&dear.runs, &cheap.runs, usd),
+        }
+    }
+}
+
 /// One figure of one prediction.
 struct Side {
     median: f64,
@@ -110,6 +128,14 @@ struct Side {
 }
 
 impl Side {
+    fn of(prediction: &Prediction, figure: impl Fn(&Sample) -> f64, median: f64) -> Self {
+        Self {
+            median,
+            runs: prediction.runs.iter().map(&figure).collect(),
+            samples: prediction.samples.iter().map(&figure).collect(),
+        }
+    }
+
     fn logarithm(&self) -> Self {
         // A job that fails at once takes no time, and a ratio must stay finite.
         let log = |seconds: &f64| seconds.max(1e-3).ln();

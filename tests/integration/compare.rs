@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::jobs::assert_near;
 use crate::workspace::{FAILING_JOB, JOB, Workspace, assert_contains, in_project, number};
 
 fn labels(answer: &Value) -> Vec<&str> {
@@ -242,7 +243,10 @@ fn a_guess_that_comes_with_a_change_is_shown_once_in_a_comparison_and_in_a_sweep
     // Its query is known only by its recorded tasks, and its machine is a guess with or without a change.
     let log = in_project("tests/recorded/eventlogs/faults/killed.zstd");
     std::fs::copy(log, workspace.path("log")).unwrap();
-    let (key, cores) = ("spark.sql.adaptive.enabled", "spark.executor.instances");
+    let (key, cores) = (
+        "spark.sql.adaptive.skewJoin.enabled",
+        "spark.executor.instances",
+    );
     for (arguments, caveats) in [
         (format!("compare log --set {key}=true"), 1),
         (
@@ -265,4 +269,15 @@ fn a_guess_that_comes_with_a_change_is_shown_once_in_a_comparison_and_in_a_sweep
     }
     let answer = workspace.json(&format!("sweep log --vary {key}=true,false --trials 1"));
     assert_eq!(answer["caveats"][0]["key"], key);
+}
+
+#[test]
+fn a_months_saving_counts_each_sides_own_runs() {
+    let workspace = Workspace::new();
+    let arguments = "compare job.toml --set-all runs_per_day=24 --set runs_per_day=1";
+    let answer = workspace.json(arguments);
+    let before_usd = number(&answer, "/runs/0/monthly_cost_usd/p50");
+    let saved_usd = number(&answer, "/changes/0/monthly_saving_usd/p50");
+    assert_near(saved_usd, before_usd * 23.0 / 24.0, 1e-9);
+    assert_contains(&workspace.text(arguments), "less a month at 1 run a day");
 }
