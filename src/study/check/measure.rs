@@ -36,16 +36,22 @@ pub enum Measure {
 impl Measure {
     /// Whether `more` exceeds `less` by over the share `tolerance`, and by enough to matter.
     pub(super) fn exceeds(self, more: f64, less: f64, tolerance: f64, rules: &Rules) -> bool {
+        match self {
+            Self::Shuffles => more > less,
+            _ => more - less > self.least_change(rules).max(tolerance * less),
+        }
+    }
+
+    /// A smaller change never matters, whatever its share.
+    pub(super) fn least_change(self, rules: &Rules) -> f64 {
         let rules = &rules.check;
-        let least = match self {
-            Self::Shuffles => return more > less,
+        match self {
             Self::Runtime | Self::JobTime => rules.least_s,
             Self::Tasks | Self::StageTasks => rules.least_tasks,
             Self::InputBytes | Self::ShuffleBytes | Self::DiskSpill => rules.least_mib * MIB,
             Self::OutputFiles => rules.least_files,
             Self::Skew => rules.least_skew,
-            Self::Cost | Self::InputRows => 0.0,
-        };
-        more - less > least.max(tolerance * less)
+            Self::Shuffles | Self::Cost | Self::InputRows => 0.0,
+        }
     }
 }

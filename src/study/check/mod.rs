@@ -86,11 +86,14 @@ fn compared(
             .iter()
             .filter(|(stage, was)| stage.writes_shuffle && was.is_none());
         let new: Vec<_> = new.map(|(stage, _)| stage.id.to_string()).collect();
+        let is_slight = value > reference * (1.0 + rules.check.baseline_tolerance)
+            && value - reference <= measure.least_change(rules);
         let note = match measure {
             Measure::Shuffles if value > reference && !new.is_empty() => {
                 format!("a new exchange; see stage {}", new.join(", "))
             }
             Measure::Shuffles if value < reference => "an exchange is gone".to_owned(),
+            _ if is_slight => "too small a change to matter".to_owned(),
             _ => String::new(),
         };
         Some(Line {
