@@ -5,6 +5,9 @@
 /// Zipf keys that get a class each. Every later class holds half as many keys as all before it.
 pub(super) const SINGLE_KEYS: f64 = 16.0;
 
+/// Equal keys differ from their mean by rounding alone, which is less than this factor.
+const ABOVE_MEAN: f64 = 1.0 + 1e-9;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
     /// Null and hot keys first, then by rank. Shares sum to 1.
@@ -188,6 +191,26 @@ impl Distribution {
 
     pub fn without_hot(&self) -> Self {
         self.keeping(|label| !matches!(label, Label::Hot(_)))
+    }
+
+    /// The share of the `most` heaviest hot keys, and the rest. A list of counts also names keys that are not above the
+    /// mean, and those stay.
+    pub fn without_heaviest(&self, most: u32) -> (f64, Self) {
+        let mean_share = (1.0 - self.null_share()) / self.keys();
+        let mut classes = self.classes.clone();
+        let mut hot: Vec<&mut Class> = (classes.iter_mut())
+            .filter(|class| matches!(class.label, Label::Hot(_)))
+            .filter(|class| class.share > mean_share * ABOVE_MEAN)
+            .collect();
+        hot.sort_by(|one, other| other.share.total_cmp(&one.share));
+        let dropped = (hot.into_iter().take(most as usize))
+            .map(|class| class.keys * std::mem::take(&mut class.share))
+            .sum();
+        let rest = Self {
+            unique: self.unique,
+            ..Self::from_weights(classes)
+        };
+        (dropped, rest)
     }
 
     pub(super) fn keeping(&self, wanted: impl Fn(Label) -> bool) -> Self {

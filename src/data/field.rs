@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::distribution::Label;
 use super::hashing::hash_value;
 use super::{Distribution, ratio};
 use crate::model::Guesses;
@@ -9,6 +10,9 @@ use crate::scenario::{Column, ColumnId, ColumnType, HotLoad};
 
 /// On disk no number takes more than its 8 bytes and a little framing.
 const WIDEST_NUMBER_BYTES: f64 = 8.5;
+
+/// Keys whose rounded shares add up to this hold every row.
+pub const ALL_ROWS: f64 = 0.99;
 
 #[derive(Clone, Debug)]
 pub struct Field {
@@ -264,8 +268,13 @@ fn distribution(
         Some(exponent) if exponent > 0.0 => Distribution::zipf(tail, exponent, guess.hot_share),
         _ => Distribution::uniform(tail),
     };
+    let mut values = tail.with_head(column.nulls, &hot);
+    let lists_every_key = stated.is_some_and(|keys| keys <= hot.len() as f64);
+    if lists_every_key && values.hot_share() + values.null_share() >= ALL_ROWS {
+        values = values.keeping(|label| label != Label::Plain);
+    }
     (
-        tail.with_head(column.nulls, &hot),
+        values,
         if stated.is_some() {
             Knowledge::Stated
         } else {

@@ -108,8 +108,8 @@ impl Flow {
             .filter(|field| on.contains(&field.id))
         {
             let (dropped, rest) = match rule {
-                FilterRule::DropNulls => (field.values.null_share(), field.values.without_nulls()),
-                _ => (field.values.hot_share(), field.values.without_hot()),
+                FilterRule::DropHot(most) => field.values.without_heaviest(most),
+                _ => (field.values.null_share(), field.values.without_nulls()),
             };
             self.rows *= (1.0 - dropped).max(0.0);
             field.values = Rc::new(rest);

@@ -18,7 +18,7 @@ mod row_bytes;
 
 pub use distinct_curve::DistinctCurve;
 pub use distribution::Distribution;
-pub use field::{Field, Knowledge, Shape};
+pub use field::{ALL_ROWS, Field, Knowledge, Shape};
 pub use flow::Flow;
 pub use hashing::{in_partition, stands_for_a_partition};
 pub use join::Joined;

@@ -82,6 +82,7 @@ pub(super) fn write(
                 };
                 match answer {
                     Ok(query) => {
+                        stages.pass_described(&query);
                         written.queries.push(query);
                         Some(history.done.len() - 1)
                     }

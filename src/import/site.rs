@@ -299,6 +299,7 @@ fn circumstances(run: &RecordedRun, fleet: &Fleet, placed: &Scenario) -> Block {
         "max_partition_bytes",
         Value::bytes(placed.conf.max_partition_bytes),
     );
+    block.set("coalescing", placed.conf.coalescing().is_some());
     if let Some(share) = cache_room(run, placed) {
         block.explain("cache_room", Value::share(share), "of an executor's heap");
     }

@@ -88,6 +88,7 @@ pub struct Causes {
 pub struct Fixes {
     pub broadcast_most_mib: f64,
     pub broadcast_heap_factor: f64,
+    pub most_dropped_keys: usize,
     pub salt_factor: f64,
     pub least_salt: u32,
     pub most_salt: u32,

@@ -35,7 +35,8 @@ pub(super) fn estimates(
         .collect()
 }
 
-/// On the cheapest machine that meets the deadline; failing that, no later than Spark; failing that, the fastest.
+/// On the cheapest machine that meets the deadline at p90; failing that, no later than Spark; failing that, about as
+/// early as the fastest.
 fn estimate(
     scenario: &Scenario,
     work: &Work,
@@ -57,29 +58,29 @@ fn estimate(
         .map(|&machine| (machine, work.on(machine, scenario)))
         .collect();
     let finishing = || runs.iter().filter(|(_, run)| run.shortage.is_none());
-    let cheapest_by = |limit_s: f64| {
+    let cheapest_by = |most_job_s: f64| {
         let priced = finishing()
-            .filter(|(_, run)| startup_s + run.job_s <= limit_s)
+            .filter(|(_, run)| run.job_s <= most_job_s)
             .map(|run| (run, cost_usd(run.0, run.1.job_s)));
         priced
             .min_by(|left, right| left.1.total_cmp(&right.1))
             .map(|priced| priced.0)
     };
-    let (machine, run) = (scenario.budget.deadline_s.and_then(cheapest_by))
-        .or_else(|| {
-            cheapest_by(if spark.failure.is_some() {
-                f64::INFINITY
-            } else {
-                spark.runtime_s.p50
-            })
-        })
-        .or_else(|| finishing().min_by(|left, right| left.1.job_s.total_cmp(&right.1.job_s)))
+    let spread = (model.constants.error.single_node_sigma * normal_quantile(4, 5)).exp();
+    let spark_s = match spark.failure {
+        Some(_) => f64::INFINITY,
+        None => spark.runtime_s.p50,
+    };
+    let fastest_s = finishing().fold(f64::INFINITY, |least_s, (_, run)| least_s.min(run.job_s));
+    let (machine, run) = (scenario.budget.deadline_s)
+        .and_then(|deadline_s| cheapest_by((deadline_s - startup_s) / spread))
+        .or_else(|| cheapest_by(spark_s - startup_s))
+        .or_else(|| cheapest_by(fastest_s * (1.0 + model.advice.optimize.frontier_fast_end)))
         .or_else(|| {
             runs.iter()
                 .max_by(|left, right| left.0.memory_bytes.total_cmp(&right.0.memory_bytes))
         })?;
 
-    let spread = (model.constants.error.single_node_sigma * normal_quantile(4, 5)).exp();
     let range = |figure: &dyn Fn(f64) -> f64| Range {
         p10: figure(run.job_s / spread),
         p50: figure(run.job_s),

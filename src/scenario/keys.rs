@@ -2,7 +2,7 @@
 
 use super::kind::Kind::{self, *};
 use super::kind::{Key, Keys, choose, first_spelling, key};
-use crate::limits::{MAX_COUNT, MAX_FACTOR};
+use crate::limits::{MAX_COUNT, MAX_FACTOR, MAX_HOT_KEYS};
 
 /// The version of the language that this release reads.
 pub const VERSION: u32 = 1;
@@ -239,12 +239,13 @@ const MEASURED: &[Key] = &[
         key("shuffle_read", Count, "Read from shuffles."),
         key("shuffle_write", Count, "Written to a shuffle."),
     ]]), "Rows over all its tasks."),
+    key("output_files", Count, "The files that it wrote; if absent, one for each task of a stage with output."),
     key("cache", Table(&[&[
         key("size", Size, "Bytes in memory."),
         key("disk", Flag, "What does not fit goes to disk, and is not computed again."),
     ]]), "What it leaves in the cache."),
     key("missed", Share, "The share of its cached input that did not fit in the recorded run."),
-    key("reads_cache", NAMES, "The measured steps whose cache it reads."),
+    key("reads_cache", NAMES, "The measured or cache steps whose cache it reads."),
 ];
 
 #[rustfmt::skip]
@@ -257,6 +258,7 @@ const RECORDED: Keys = &[&[
     key("parallelism", POSITIVE, "spark.default.parallelism, or else the cluster's cores."),
     key("shuffle_partitions", POSITIVE, "spark.sql.shuffle.partitions."),
     key("max_partition_bytes", Size, "spark.sql.files.maxPartitionBytes."),
+    key("coalescing", Flag, "Whether AQE merged small partitions."),
     key("cache_room", Share, "The share of an executor's heap that could hold cached blocks."),
 ]];
 
@@ -266,6 +268,7 @@ pub const OPS: [(&str, Keys); 19] = [
     ("filter|where", &[EVERY_STEP, ON_ROWS, &[
         key("keep", Share, "The share of rows that pass."),
         key("drop", Choice(&["hot", "nulls|null"]), "Drops the hot keys or the nulls of `on`."),
+        key("heaviest", Between(1, MAX_HOT_KEYS as u32), "With drop = \"hot\": only so many of the hot keys."),
         key("on", NAMES, "The columns tested. With them the filter moves down to the input that owns them."),
     ]]),
     ("select|project|with_column", &[EVERY_STEP, ON_ROWS, &[key("columns", NAMES, "The columns kept; all if absent."), ADDS]]),
@@ -294,6 +297,7 @@ pub const OPS: [(&str, Keys); 19] = [
         key("compression", COMPRESSION, "The format's usual one if absent."),
         key("size", Size, "Bytes written; from the columns if absent."),
         key("partition_by", NAMES, "One folder for each value of these columns."),
+        key("max_records_per_file", Count, "The writer's maxRecordsPerFile option."),
     ]]),
     ("collect|to_pandas", &[EVERY_STEP, ON_ROWS]),
     ("count", &[EVERY_STEP, ON_ROWS]),

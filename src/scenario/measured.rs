@@ -95,6 +95,8 @@ pub struct Recorded {
     pub parallelism: Option<f64>,
     pub shuffle_partitions: Option<f64>,
     pub max_partition_bytes: Option<f64>,
+    /// Whether AQE merged small partitions.
+    pub coalescing: Option<bool>,
     /// The share of an executor's heap that can hold cached blocks.
     pub cache_room: Option<f64>,
     /// The Spark settings that were overridden, without `spark.`.

@@ -114,8 +114,8 @@ impl Op {
 pub enum FilterRule {
     /// A share of the rows, 0 to 1.
     Keep(f64),
-    /// Both need `on`.
-    DropHot,
+    /// The hot keys, heaviest first and at most so many. Both need `on`.
+    DropHot(u32),
     DropNulls,
 }
 
@@ -238,6 +238,8 @@ pub struct Write {
     /// On disk, with the top-level `scale` applied.
     pub bytes: Option<f64>,
     pub partition_by: Vec<ColumnId>,
+    /// The writer's own `maxRecordsPerFile`, which wins over the session's.
+    pub max_records_per_file: Option<f64>,
 }
 
 impl Side {

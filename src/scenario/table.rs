@@ -113,6 +113,14 @@ pub enum HotLoad {
     Rows(f64),
 }
 
+impl HotLoad {
+    /// In its own unit, which all the keys of a column share.
+    pub fn amount(self) -> f64 {
+        let (Self::Share(amount) | Self::Rows(amount)) = self;
+        amount
+    }
+}
+
 impl Format {
     pub fn is_columnar(self) -> bool {
         !self.is_text() && self != Self::Avro

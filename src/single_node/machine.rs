@@ -93,11 +93,16 @@ impl Work {
         let (limited_by, limit_s) = limits.into_iter().fold(("CPU", 0.0), |slowest, next| {
             if next.1 > slowest.1 { next } else { slowest }
         });
+        let python_s = self.python_s / machine.speed;
         Run {
-            job_s: limit_s + self.serial_s / machine.speed,
+            job_s: limit_s + python_s + self.serial_s / machine.speed,
             shortage,
             out_of_core: can_spill && spilled_bytes > 0.0,
-            limited_by,
+            limited_by: if python_s > limit_s {
+                "Python's one thread"
+            } else {
+                limited_by
+            },
         }
     }
 }

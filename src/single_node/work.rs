@@ -21,6 +21,8 @@ pub struct Work {
     pub(super) cpu_s: f64,
     pub(super) unsplittable_s: f64,
     pub(super) serial_s: f64,
+    /// Like `serial_s`, in Python.
+    pub(super) python_s: f64,
     pub(super) wait_s: f64,
     pub(super) storage_bytes: f64,
     pub(super) files: f64,
@@ -43,6 +45,7 @@ impl Work {
             cpu_s: 0.0,
             unsplittable_s: 0.0,
             serial_s: 0.0,
+            python_s: 0.0,
             wait_s: 0.0,
             storage_bytes: 0.0,
             files: 0.0,
@@ -183,7 +186,7 @@ impl Work {
             }
             // Python holds one lock for all threads.
             (_, Some(Op::Udf { kind, .. })) => {
-                self.serial_s += input.rows
+                self.python_s += input.rows
                     * NS
                     * if *kind == UdfKind::Pandas {
                         rates.pandas_row_ns
@@ -214,7 +217,7 @@ impl Work {
         };
         let own_s = step.map_or(0.0, |step| input.rows * step.cpu_per_row_s);
         match node.op(scenario) {
-            Some(Op::Udf { kind, .. }) if *kind != UdfKind::Jvm => self.serial_s += own_s,
+            Some(Op::Udf { kind, .. }) if *kind != UdfKind::Jvm => self.python_s += own_s,
             _ => self.cpu_s += own_s,
         }
         self.cpu_s += work_ns * NS;

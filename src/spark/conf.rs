@@ -76,6 +76,13 @@ pub struct SparkConf {
     pub speculation: Option<Speculation>,
 }
 
+impl SparkConf {
+    /// AQE's settings, if it merges small partitions.
+    pub fn coalescing(&self) -> Option<&Adaptive> {
+        self.adaptive.as_ref().filter(|adaptive| adaptive.coalesce)
+    }
+}
+
 /// The keys under `sql.adaptive`.
 #[derive(Clone, Debug)]
 pub struct Adaptive {

@@ -149,7 +149,36 @@ fn a_sort_spills_compressed_rows_even_if_shuffles_are_not() {
 fn one_machine_runs_python_on_one_thread() {
     let udf =
         job("{ op = 'udf', input = 'dims', kind = 'python', per_row = '1ms' }, { op = 'count' }");
-    assert_near(once(&udf, "").single_node[0].job_s.p50, 1000.0, 0.01);
+    let estimate = &once(&udf, "").single_node[0];
+    assert_near(estimate.job_s.p50, 1000.0, 0.01);
+    assert_eq!(estimate.limited_by, "Python's one thread");
+}
+
+/// 200 GiB to scan on 512 cores.
+const ON_A_CLUSTER: &str = "tables.t = { size = '200 GiB', rows = '1B' }
+    steps = [{ op = 'udf', kind = 'python', per_row = '1ms', enabled = false }, { op = 'write' }]
+    cluster = { machine = 'm6i.4xlarge', nodes = 32 }";
+
+#[test]
+fn one_thread_gets_no_large_machine() {
+    let estimate = &once(ON_A_CLUSTER, "steps.udf.enabled=true").single_node[0];
+    // 4 vCPUs rent for well under 50 cents an hour.
+    assert!(
+        estimate.cost_usd.p50 < 0.5 * estimate.runtime_s.p50 / 3600.0,
+        "{estimate:?}"
+    );
+}
+
+#[test]
+fn one_machine_meets_a_deadline_at_p90_as_spark_must() {
+    for minutes in [30, 60, 120] {
+        for estimate in once(ON_A_CLUSTER, &format!("budget.deadline={minutes}m")).single_node {
+            assert!(
+                estimate.runtime_s.p90 <= f64::from(minutes * 60),
+                "{estimate:?}"
+            );
+        }
+    }
 }
 
 #[test]
@@ -265,4 +294,24 @@ fn an_outer_join_keeps_its_rows_whatever_its_fanout() {
         assert_near(prediction.facts.step_rows[0].unwrap(), rows, 1e-9);
         assert_eq!(guesses(&prediction, "steps.join.fanout"), how != "inner");
     }
+}
+
+#[test]
+fn dropping_hot_keys_spares_those_that_do_not_stand_out() {
+    // The mean of 4 keys is 25%.
+    for (heaviest, kept) in [("", 0.2), (", heaviest = 1", 0.5)] {
+        let steps = format!(
+            "{{ op = 'filter', input = 'facts', on = 'v', drop = 'hot'{heaviest} }}, {{ op = 'write' }}"
+        );
+        let sets = "tables.facts.columns.v.distinct=4 tables.facts.columns.v.hot=[0.5,0.3,0.1,0.1]";
+        let rows = once(&job(&steps), sets).facts.step_rows[0];
+        assert_near(rows.unwrap(), kept * 1e8, 1e-9);
+    }
+}
+
+#[test]
+fn keys_that_hold_every_row_leave_no_other() {
+    let steps = "{ op = 'aggregate', input = 'facts', by = 'v' }, { op = 'write' }";
+    let sets = "tables.facts.columns.v.distinct=2 tables.facts.columns.v.hot=[0.666,0.333]";
+    assert_eq!(once(&job(steps), sets).facts.step_rows[0], Some(2.0));
 }

@@ -1,6 +1,6 @@
 //! Which stage filled each cached RDD, how large it was, and which stages read it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::step_name;
 use crate::eventlog::RecordedRun;
@@ -139,7 +139,8 @@ impl Caches {
 }
 
 impl CacheUse {
-    pub fn write(&self, run: &RecordedRun, step: &mut Block) {
+    /// `described` names the `cache` steps that it read too.
+    pub fn write(&self, run: &RecordedRun, described: BTreeSet<&String>, step: &mut Block) {
         if self.filled_bytes > 0.0 {
             step.set(
                 "cache",
@@ -149,15 +150,10 @@ impl CacheUse {
                 ]),
             );
         }
-        if !self.reads.is_empty() {
-            step.set(
-                "reads_cache",
-                Value::list(
-                    self.reads
-                        .iter()
-                        .map(|&stage| step_name(&run.stages[stage])),
-                ),
-            );
+        let measured = (self.reads.iter()).map(|&stage| step_name(&run.stages[stage]));
+        let reads: Vec<String> = measured.chain(described.into_iter().cloned()).collect();
+        if !reads.is_empty() {
+            step.set("reads_cache", Value::list(reads));
         }
     }
 }

@@ -7,6 +7,9 @@ mod times;
 
 pub(super) use fit::fit;
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::sql::Query;
 use super::{Block, Value};
 use crate::eventlog::{Outcome, RecordedRun, Stage, Totals};
 use crate::scenario::Scenario;
@@ -43,6 +46,8 @@ pub(super) struct Stages<'a> {
     warmth: Warmth,
     caches: Caches,
     written: Vec<bool>,
+    /// By cached RDD, the `cache` steps of the described query that first used it.
+    described_caches: BTreeMap<u32, Vec<String>>,
 }
 
 impl<'a> Stages<'a> {
@@ -53,6 +58,7 @@ impl<'a> Stages<'a> {
             warmth: Warmth::of(run),
             caches: Caches::of(run, &placed.model.constants.measured),
             written: vec![false; run.stages.len()],
+            described_caches: BTreeMap::new(),
         }
     }
 
@@ -62,6 +68,17 @@ impl<'a> Stages<'a> {
 
     pub fn is_written(&self, index: usize) -> bool {
         self.written[index]
+    }
+
+    /// Notes the caches of a query that became ordinary steps.
+    pub fn pass_described(&mut self, query: &Query) {
+        let run = self.run;
+        let jobs = run.executions[query.execution].jobs.iter();
+        let stages = jobs.flat_map(|&job| &run.jobs[job].stages);
+        for kept in stages.flat_map(|&stage| &run.stages[stage].persisted) {
+            let steps = self.described_caches.entry(kept.rdd);
+            steps.or_insert_with(|| query.caches.clone());
+        }
     }
 
     /// The step, up to where it says what it waits for.
@@ -90,9 +107,27 @@ impl<'a> Stages<'a> {
         self.warmth
             .write_times(stage, &tasks, missed, &self.placed.model.constants, step);
         write_volumes(&stage.totals, step);
-        cache.write(self.run, step);
+        if let Some(files) = written_files(self.run, index).filter(|&it| it != tasks.len() as f64) {
+            step.set("output_files", Value::count(files));
+        }
+        let persisted = stage.persisted.iter();
+        let described = persisted.filter_map(|kept| self.described_caches.get(&kept.rdd));
+        cache.write(self.run, BTreeSet::from_iter(described.flatten()), step);
         self.written[index] = true;
     }
+}
+
+/// As its query counted them, if no other stage of that query wrote any.
+fn written_files(run: &RecordedRun, stage: usize) -> Option<f64> {
+    let execution = &run.executions[run.jobs[run.stages[stage].job?].execution?];
+    let stages = execution.jobs.iter().flat_map(|&job| &run.jobs[job].stages);
+    let writers = stages.filter(|&&stage| run.stages[stage].totals.output_bytes > 0);
+    if !writers.eq([&stage]) {
+        return None;
+    }
+    // AQE's node may stand above the write.
+    let mut nodes = std::iter::successors(execution.plan.as_ref(), |node| node.children.first());
+    nodes.find_map(|node| node.metric("number of written files")?.value)
 }
 
 /// "count: Scan parquet, Exchange".

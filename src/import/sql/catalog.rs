@@ -70,6 +70,8 @@ pub(super) struct Column {
     pub length: Option<f64>,
     pub bytes: Option<f64>,
     pub unique: bool,
+    /// Whether its values are the names of folders.
+    pub partitioned: bool,
     pub distinct: Option<f64>,
     pub zipf: Option<f64>,
     /// (partition, share of rows).
@@ -223,6 +225,7 @@ impl Catalog {
             length: None,
             bytes: None,
             unique: false,
+            partitioned: false,
             distinct: None,
             zipf: None,
             hot: Vec::new(),

@@ -34,6 +34,8 @@ pub struct Query {
     pub execution: usize,
     /// The name of its action, which later measured steps wait for.
     pub action: String,
+    /// The names of its `cache` steps, which later measured steps may read.
+    pub caches: Vec<String>,
     /// Up to when its steps account for the run. A longer commit than the model's is the driver's own time.
     pub end_s: f64,
     /// Its steps in the catalog.
@@ -96,6 +98,10 @@ pub fn describe(
     let mut query = Query {
         execution,
         action: catalog.name_of(Source::Step(steps.end - 1)).to_owned(),
+        caches: (catalog.steps[steps.clone()].iter())
+            .filter(|step| step.op == "cache")
+            .map(|step| step.name.clone())
+            .collect(),
         end_s: recorded.end_s,
         stages: stages.iter().copied().map(seen_in).collect(),
         steps,

@@ -1,7 +1,7 @@
 //! The catalog's tables and steps as blocks of a draft.
 
 use super::catalog::{Catalog, Column, Function, Mention, Origin, Setting, Source, Step, Table};
-use crate::data::in_partition;
+use crate::data::{ALL_ROWS, in_partition};
 use crate::import::{Block, Draft, Value};
 
 impl Catalog {
@@ -145,16 +145,19 @@ fn column_value(column: &Column) -> Value {
             Value::share(share),
         )
     });
+    let has_other_keys = column.hot.iter().map(|key| key.1).sum::<f64>() < ALL_ROWS;
+    let least_keys = (column.hot.len() + usize::from(has_other_keys)) as f64;
     let facts = [
         ("type", column.kind.as_deref().map(Value::from)),
         ("length", column.length.map(Value::count)),
         ("size", column.bytes.map(Value::bytes)),
         ("unique", column.unique.then(|| true.into())),
+        ("partitioned", column.partitioned.then(|| true.into())),
         (
             "distinct",
             column
                 .distinct
-                .map(|distinct| Value::count(distinct.max(column.hot.len() as f64 + 1.0))),
+                .map(|distinct| Value::count(distinct.max(least_keys))),
         ),
         (
             "zipf",

@@ -3,6 +3,7 @@
 use crate::data::ratio;
 use crate::planner::parallelism;
 use crate::scenario::{Follows, Measured, Scenario};
+use crate::spark::SparkConf;
 
 /// `counts` holds the answers for earlier steps.
 pub(super) fn tasks(scenario: &Scenario, measured: &Measured, scale: f64, counts: &[f64]) -> f64 {
@@ -16,6 +17,8 @@ pub(super) fn tasks(scenario: &Scenario, measured: &Measured, scale: f64, counts
         then.shuffle_partitions.unwrap_or(partitions),
     );
     let full = scenario.model.constants.measured.full_block_share;
+    let is_switched = then.coalescing == Some(conf.coalescing().is_none());
+    let read_bytes = measured.volumes.shuffle_read_bytes;
     let change = match measured.follows {
         Follows::Nothing => 1.0,
         // Blocks fill before more are added, and less data takes fewer only if they were full.
@@ -33,32 +36,14 @@ pub(super) fn tasks(scenario: &Scenario, measured: &Measured, scale: f64, counts
             splits(bytes * scale, cores, conf.max_partition_bytes)
                 / splits(bytes, cores_then, most_bytes_then)
         }
+        Follows::ShufflePartitions if is_switched && conf.coalescing().is_some() => {
+            return coalesced(conf, read_bytes * scale, cores, partitions).ceil();
+        }
         Follows::ShufflePartitions => partitions / partitions_then,
+        Follows::Coalescing if is_switched && conf.coalescing().is_none() => return partitions,
         Follows::Coalescing => {
-            let coalesced = |bytes: f64, cores: f64, partitions: f64| match &conf.adaptive {
-                Some(rules) => {
-                    let per_core = if rules.parallelism_first {
-                        bytes / cores
-                    } else {
-                        bytes
-                    };
-                    let target_bytes = per_core
-                        .min(rules.advisory_bytes)
-                        .max(rules.min_partition_bytes)
-                        .max(1.0);
-                    (bytes / target_bytes).clamp(
-                        1.0,
-                        rules
-                            .initial_partitions
-                            .map_or(partitions, f64::from)
-                            .max(1.0),
-                    )
-                }
-                None => partitions,
-            };
-            let bytes = measured.volumes.shuffle_read_bytes;
-            coalesced(bytes * scale, cores, partitions)
-                / coalesced(bytes, cores_then, partitions_then)
+            coalesced(conf, read_bytes * scale, cores, partitions)
+                / coalesced(conf, read_bytes, cores_then, partitions_then)
         }
         Follows::Cores => cores / cores_then,
         Follows::Step(like) => {
@@ -69,4 +54,22 @@ pub(super) fn tasks(scenario: &Scenario, measured: &Measured, scale: f64, counts
         }
     };
     (f64::from(measured.tasks) * change).round().max(1.0)
+}
+
+/// The tasks that read a shuffle of so many bytes, not rounded.
+fn coalesced(conf: &SparkConf, bytes: f64, cores: f64, partitions: f64) -> f64 {
+    let Some(rules) = conf.coalescing() else {
+        return partitions;
+    };
+    let per_core = if rules.parallelism_first {
+        bytes / cores
+    } else {
+        bytes
+    };
+    let target_bytes = per_core
+        .min(rules.advisory_bytes)
+        .max(rules.min_partition_bytes)
+        .max(1.0);
+    let most = rules.initial_partitions.map_or(partitions, f64::from);
+    (bytes / target_bytes).clamp(1.0, most.max(1.0))
 }

@@ -179,6 +179,9 @@ fn set_work(
     }];
     stage.work.recorded = true;
     let count = stage.work.task_count();
+    // Files follow the tasks that write them, not the data.
+    stage.volumes.output_files =
+        (measured.volumes.output_files * count as f64 / f64::from(measured.tasks)).round();
     let class_s = |class: &tasks::Class| class.time_s * f64::from(class.count);
     let total_s = factor * classes.iter().map(class_s).sum::<f64>();
     stage.fixed_work_s = (measured.overhead_s * factor * count as f64).min(total_s);

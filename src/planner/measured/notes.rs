@@ -31,6 +31,7 @@ pub(in crate::planner) fn assumptions(scenario: &Scenario, stages: &[Stage]) -> 
     let mut notes = of_the_cluster(scenario);
     notes.extend(of_all_measured_steps(scenario, stages));
     notes.extend(of_memory(scenario, stages));
+    notes.extend(of_removed_caches(scenario, stages));
     notes
 }
 
@@ -106,10 +107,14 @@ fn of_all_measured_steps(scenario: &Scenario, stages: &[Stage]) -> Vec<Assumptio
         .iter()
         .filter(|key| !HEEDED.iter().any(|start| key.starts_with(start)))
     {
-        let but = if caches && key.contains("memory") {
-            ", beyond whether its cache fits"
-        } else {
-            ""
+        let but = match key.as_str() {
+            "sql.adaptive.enabled" | "sql.adaptive.coalescePartitions.enabled"
+                if scenario.recorded.coalescing.is_some() =>
+            {
+                ", beyond how many tasks read each shuffle"
+            }
+            _ if caches && key.contains("memory") => ", beyond whether its cache fits",
+            _ => "",
         };
         notes.push(Assumption::new(
             weight,
@@ -149,4 +154,13 @@ fn of_memory(scenario: &Scenario, stages: &[Stage]) -> Option<Assumption> {
         );
         Assumption::new(weight, "spark.sql.shuffle.partitions", message)
     }))
+}
+
+fn of_removed_caches(scenario: &Scenario, stages: &[Stage]) -> Option<Assumption> {
+    let is_removed = |&step: &usize| !scenario.steps[step].enabled;
+    let (_, part) = part_of(scenario, stages, |_, measured| {
+        measured.reads_cache.iter().any(is_removed)
+    })?;
+    let message = format!("a cache that is switched off is still taken to serve {part}");
+    Some(Assumption::new(Weight::Major, "reads_cache", message))
 }

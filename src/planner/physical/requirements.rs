@@ -11,9 +11,7 @@ impl Planner<'_> {
     pub(super) fn width(&self) -> u32 {
         let conf = &self.scenario.conf;
         let initial = conf
-            .adaptive
-            .as_ref()
-            .filter(|adaptive| adaptive.coalesce)
+            .coalescing()
             .and_then(|adaptive| adaptive.initial_partitions);
         initial.unwrap_or(conf.shuffle_partitions)
     }

@@ -42,10 +42,8 @@ impl Builder<'_> {
             } else {
                 held.max(task.rows.min(1.0))
             };
-            let parts = self
-                .scenario
-                .conf
-                .max_records_per_file
+            let parts = (write.max_records_per_file)
+                .or(self.scenario.conf.max_records_per_file)
                 .map_or(1.0, |records| {
                     (ratio(task.rows, held) / records).ceil().max(1.0)
                 });

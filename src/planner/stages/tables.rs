@@ -51,7 +51,9 @@ impl Builder<'_> {
                 .ceil()
                 .max(1.0);
         self.requests.listings += calls;
-        if layout.directories <= f64::from(conf.listing_threshold) {
+        // An import has the run's own listing job, as a measured step.
+        let is_imported = self.scenario.recorded.start_s.is_some();
+        if layout.directories <= f64::from(conf.listing_threshold) || is_imported {
             self.pending_s += self.driver_s(status_s) + calls * storage.list_latency_s;
             return Ok(());
         }

@@ -1,6 +1,5 @@
 //! A table's `path`: what the footers of its Parquet files say. No data page is read.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -11,7 +10,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData, ParquetMetaD
 use parquet::file::statistics::Statistics;
 use parquet::schema::types::Type;
 
-use super::unreadable;
+use super::{folders, unreadable};
 use crate::limits::{MAX_COLUMNS, MAX_NESTING, MAX_PARQUET_FILES};
 use crate::scenario::{Column, ColumnType, Compression};
 use crate::values::ValueError;
@@ -59,10 +58,14 @@ pub fn read(path: &Path) -> Result<Footers, ValueError> {
         has_history: path.join("_delta_log").is_dir() || path.join("metadata").is_dir(),
         ..Footers::default()
     };
-    let mut totals = Vec::new();
+    let (mut totals, mut file_rows) = (Vec::new(), Vec::new());
     for file in &files {
         let (bytes, footer) = footer(file)?;
         footers.file_sizes.push(bytes);
+        file_rows.push((
+            file.as_path(),
+            footer.file_metadata().num_rows().max(0) as f64,
+        ));
         add(&footer, &mut footers, &mut totals);
     }
     if totals.len() > MAX_COLUMNS {
@@ -79,11 +82,11 @@ pub fn read(path: &Path) -> Result<Footers, ValueError> {
         .into_iter()
         .map(|totals| totals.column(footers.rows))
         .collect();
-    add_partition_columns(path, &files, &mut footers.columns);
+    folders::add_columns(path, &file_rows, &mut footers.columns);
     Ok(footers)
 }
 
-/// Like Spark, it passes over names that start with `_` or `.`.
+/// Like Spark, it passes over empty files, and names that start with `_` or `.`.
 fn list(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), ValueError> {
     let past = |limit: String| {
         let help = "name a part of the table, and give its whole `size` beside `path`";
@@ -114,7 +117,9 @@ fn list(path: &Path, depth: usize, files: &mut Vec<PathBuf>) -> Result<(), Value
             || name.ends_with(".parq")
             || name.ends_with(".pq")
             || !name.contains('.');
-        if !is_hidden && (is_data || entry.path().is_dir()) {
+        let is_empty =
+            fs::metadata(entry.path()).is_ok_and(|file| file.is_file() && file.len() == 0);
+        if !is_hidden && !is_empty && (is_data || entry.path().is_dir()) {
             list(&entry.path(), depth + 1, files)?;
         }
     }
@@ -286,62 +291,5 @@ fn compression(codec: Codec) -> Option<Compression> {
         Codec::ZSTD(_) => Some(Compression::Zstd),
         Codec::LZ4 | Codec::LZ4_RAW => Some(Compression::Lz4),
         _ => None,
-    }
-}
-
-/// Folders named `day=2024-01-31` are columns that the files need not hold.
-fn add_partition_columns(root: &Path, files: &[PathBuf], columns: &mut Vec<Column>) {
-    let mut values: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-    for folder in files
-        .iter()
-        .filter_map(|file| file.strip_prefix(root).ok()?.parent())
-    {
-        for (name, value) in folder
-            .iter()
-            .filter_map(|part| part.to_str()?.split_once('='))
-        {
-            values.entry(name).or_default().insert(value);
-        }
-    }
-    for (name, values) in values {
-        let stored = columns
-            .iter()
-            .position(|column| column.name.eq_ignore_ascii_case(name));
-        let position = stored.unwrap_or_else(|| {
-            columns.push(Column {
-                name: name.to_owned(),
-                bytes: Some(0.0),
-                ..partition_type(&values)
-            });
-            columns.len() - 1
-        });
-        columns[position].partitioned = true;
-        columns[position].distinct = Some(values.len() as f64);
-    }
-}
-
-/// The type that Spark infers from the folders' names.
-fn partition_type(values: &BTreeSet<&str>) -> Column {
-    let is_date = |value: &&str| {
-        value
-            .split('-')
-            .map(|part| part.parse::<u16>().ok().map(|_| part.len()))
-            .eq([4, 2, 2].map(Some))
-    };
-    let (kind, length) = if values.iter().all(|value| value.parse::<i32>().is_ok()) {
-        (ColumnType::Int, None)
-    } else if values.iter().all(is_date) {
-        (ColumnType::Date, None)
-    } else {
-        let letters: usize = values.iter().map(|value| value.len()).sum();
-        (
-            ColumnType::String,
-            Some(letters as f64 / values.len() as f64),
-        )
-    };
-    Column {
-        kind: Some(kind),
-        length,
-        ..Column::default()
     }
 }

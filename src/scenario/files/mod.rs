@@ -2,6 +2,7 @@
 
 mod conf;
 mod counts;
+mod folders;
 mod footers;
 mod submit;
 

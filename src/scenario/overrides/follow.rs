@@ -99,8 +99,8 @@ fn in_columns(columns: Option<&mut Node>, path: &[&str], edit: &Edit) {
 
 fn in_step(step: &mut Node, path: &[&str], edit: &Edit) {
     match path {
-        ["keep"] => free(Some(step), &["drop"]),
-        ["drop"] => free(Some(step), &["keep"]),
+        ["keep"] => free(Some(step), &["drop", "heaviest"]),
+        ["drop"] => free(Some(step), &["keep", "heaviest"]),
         ["strategy"] => unpin(step),
         ["how"]
             if edit

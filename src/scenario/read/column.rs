@@ -82,7 +82,15 @@ impl Job<'_> {
         let (key, hot) = match (reader.get("hot"), reader.get("counts")) {
             (Some(hot), _) => ("hot", hot_keys(reader, hot)),
             (None, Some(path)) => ("counts", self.counted_keys(reader, path, &mut column, rows)),
-            (None, None) => ("hot", Vec::new()),
+            // The files' own large folders, unless the scenario says how the values spread.
+            (None, None)
+                if ["distinct", "zipf", "unique", "nulls"]
+                    .iter()
+                    .any(|key| reader.has(key)) =>
+            {
+                ("hot", Vec::new())
+            }
+            (None, None) => ("hot", column.hot.clone()),
         };
         if let Err(error) = set_hot_keys(&mut column, hot, rows) {
             reader.refuse(key, error.message, error.help);
@@ -186,6 +194,11 @@ fn set_hot_keys(
         column.nulls = share(&hot.remove(null));
     }
     hot.retain(|key| share(key) > 0.0);
+    // So that one key's load can be set against another's.
+    if !hot.iter().all(counts_rows) {
+        hot.iter_mut()
+            .for_each(|key| key.load = HotLoad::Share(share(key)));
+    }
     hot.sort_by(|one, other| share(other).total_cmp(&share(one)));
     let total = hot.iter().map(share).sum::<f64>() + column.nulls;
     if total > 1.0 + ROUNDING {

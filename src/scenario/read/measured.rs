@@ -45,7 +45,7 @@ impl Job<'_> {
             cold_jvm_s: step.number("cold_jvm"),
             cpu_share: step.number("cpu").unwrap_or(1.0),
             stall_s: step.number("stall").unwrap_or(0.0),
-            volumes: volumes(step),
+            volumes: volumes(step, tasks),
             cache: step.table("cache").map(|cache| {
                 cache.require("size", r#""4 GiB""#);
                 MeasuredCache {
@@ -58,15 +58,18 @@ impl Job<'_> {
         })
     }
 
-    /// The earlier steps that a key names. Only `after` takes one that is not measured.
+    /// The earlier steps that a key names.
     fn earlier_steps(&self, step: &Reader, key: &str) -> Vec<usize> {
-        let takes_any = key == "after";
+        let (kind, takes): (_, fn(&Op) -> bool) = match key {
+            "after" => ("steps", |_| true),
+            "reads_cache" => ("measured and cache steps", |op| {
+                matches!(op, Op::Measured(_) | Op::Cache { .. })
+            }),
+            _ => ("measured steps", |op| matches!(op, Op::Measured(_))),
+        };
         let earlier = |name: Name| match self.find_input(name)? {
-            Input::Step(index) if takes_any || matches!(self.steps[index].op, Op::Measured(_)) => {
-                Some(index)
-            }
+            Input::Step(index) if takes(&self.steps[index].op) => Some(index),
             _ => {
-                let kind = if takes_any { "steps" } else { "measured steps" };
                 let message = format!("`{key}` takes {kind}");
                 self.mistakes
                     .add(name.place, message, "name an earlier one");
@@ -106,7 +109,7 @@ fn slow_task<'a>(step: &Reader<'a>, node: &'a Node) -> Option<SlowTask> {
     })
 }
 
-fn volumes(step: &Reader) -> Volumes {
+fn volumes(step: &Reader, tasks: u32) -> Volumes {
     let (bytes, rows) = (step.table("bytes"), step.table("rows"));
     let of = |table: &Option<Reader>, key| {
         table
@@ -114,6 +117,8 @@ fn volumes(step: &Reader) -> Volumes {
             .and_then(|table| table.number(key))
             .unwrap_or(0.0)
     };
+    let output_bytes = of(&bytes, "output");
+    let writers = if output_bytes > 0.0 { tasks } else { 0 };
     Volumes {
         input_bytes: of(&bytes, "input"),
         input_records: of(&rows, "input"),
@@ -123,7 +128,7 @@ fn volumes(step: &Reader) -> Volumes {
         shuffle_write_records: of(&rows, "shuffle_write"),
         memory_spill_bytes: of(&bytes, "memory_spill"),
         disk_spill_bytes: of(&bytes, "disk_spill"),
-        output_bytes: of(&bytes, "output"),
-        ..Volumes::default()
+        output_bytes,
+        output_files: step.number("output_files").unwrap_or(writers.into()),
     }
 }

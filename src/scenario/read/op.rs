@@ -78,6 +78,7 @@ impl Job<'_> {
                 self.note_guessed_folders(&partition_by);
                 Op::Write(Write {
                     partition_by,
+                    max_records_per_file: reader.above_zero("max_records_per_file"),
                     format: format(reader),
                     compression: compression(reader),
                     bytes: reader.number("size").map(|bytes| bytes * self.scale),
@@ -115,9 +116,14 @@ impl Job<'_> {
         if reader.has("drop") {
             require_names(reader, "on");
         }
+        let heaviest = reader.whole("heaviest");
+        if heaviest.is_some() && reader.choice("drop") != Some("hot") {
+            let help = r#"add drop = "hot", or remove it"#;
+            reader.refuse("heaviest", "`heaviest` counts the hot keys to drop", help);
+        }
         match (reader.number("keep"), reader.choice("drop")) {
             (Some(share), _) => FilterRule::Keep(share),
-            (None, Some("hot")) => FilterRule::DropHot,
+            (None, Some("hot")) => FilterRule::DropHot(heaviest.unwrap_or(u32::MAX)),
             (None, Some(_)) => FilterRule::DropNulls,
             (None, None) => {
                 let share = self.model.constants.guess.filter_share.min(1.0);

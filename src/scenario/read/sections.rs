@@ -88,6 +88,7 @@ pub fn recorded(top: &Reader) -> Recorded {
         parallelism: table.number("parallelism"),
         shuffle_partitions: table.number("shuffle_partitions"),
         max_partition_bytes: table.number("max_partition_bytes"),
+        coalescing: table.flag("coalescing"),
         cache_room: table.number("cache_room"),
         overridden,
     }

@@ -57,7 +57,9 @@ impl Job<'_> {
             );
         }
         let prefix = format!("{key}.columns");
-        table.columns = self.read_columns(reader.entries("columns"), &prefix, table.rows, found);
+        // A `path` that could not be read is the one mistake, though it also leaves the rows unknown.
+        let rows = table.rows.or(reader.has("path").then_some(MAX_COUNT));
+        table.columns = self.read_columns(reader.entries("columns"), &prefix, rows, found);
         self.check_sizes(reader, &table);
         table
     }

@@ -165,30 +165,33 @@ fn drop_key(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
     let is_right = matches!(&step.op, Op::Join(join) if join.on.iter().all(|pair| pair.0 != key));
     let input = step.inputs().nth(usize::from(is_right))?;
     let named = format!("F.col({:?})", column.name);
+    let mut keys = vec![("on", job.column_list(&[key]))];
     let (what, condition, kept) = if shuffle.null_share > shuffle.hot_share {
-        (
-            "nulls",
-            "if those rows are not wanted, drop them",
-            format!("{named}.isNotNull()"),
-        )
+        let condition = "if those rows are not wanted, drop them".to_owned();
+        ("nulls", condition, format!("{named}.isNotNull()"))
     } else {
-        column.hot.first()?;
+        let suspects = suspects(job, column)?;
+        if suspects.len() < column.hot.len() {
+            keys.push(("heaviest", suspects.len().to_string()));
+        }
+        let load: f64 = suspects.iter().map(|key| key.load.amount()).sum();
+        let condition = match suspects.len() {
+            1 => "if that key is junk, such as a test account, drop it".to_owned(),
+            count => format!(
+                "if its {count} heaviest keys, with {} of the rows, are junk such as test accounts, drop them",
+                percent(shuffle.hot_share * load / suspects[0].load.amount())
+            ),
+        };
         // In Spark, `~isin` is not true of a null.
         let nulls = if shuffle.null_share > 0.0 {
             format!(" | {named}.isNull()")
         } else {
             String::new()
         };
-        (
-            "hot",
-            match column.hot.len() {
-                1 => "if that key is junk, such as a test account, drop it",
-                _ => "if its hot keys are junk, such as test accounts, drop them all",
-            },
-            format!("~{named}.isin({}){nulls}", hot_values(column)),
-        )
+        let values = python_values(column, suspects);
+        ("hot", condition, format!("~{named}.isin({values}){nulls}"))
     };
-    let keys = [("on", job.column_list(&[key])), ("drop", what.to_owned())];
+    keys.push(("drop", what.to_owned()));
     let fix = Fix::new(
         format!("{condition} from {}", job.title(input)),
         job.new_step(&format!("drop_{what}"), "filter", input, &keys),
@@ -196,8 +199,17 @@ fn drop_key(job: Job, shuffle: &ShuffleFact) -> Option<Fix> {
     Some(fix.code(format!(".filter({kept})")).changing_results(true))
 }
 
-/// A column's first few hot keys, as arguments in Python.
-fn hot_values(column: &Column) -> String {
+/// The heaviest key and those of its order, if they are few. Many such keys, or most of a column's, are its real data.
+fn suspects<'a>(job: Job, column: &'a Column) -> Option<&'a [HotKey]> {
+    let least_load = column.hot.first()?.load.amount() / job.rules().causes.skewed_from;
+    let count = (column.hot).partition_point(|key| key.load.amount() >= least_load);
+    let are_few = (1..=job.rules().fixes.most_dropped_keys).contains(&count)
+        && (column.distinct).is_none_or(|distinct| 2.0 * (count as f64) < distinct);
+    are_few.then(|| &column.hot[..count])
+}
+
+/// Keys of a column, as arguments in Python.
+fn python_values(column: &Column, keys: &[HotKey]) -> String {
     let is_text = matches!(column.kind, Some(ColumnType::String | ColumnType::Binary));
     let literal = |hot: &HotKey| match hot
         .value
@@ -209,10 +221,7 @@ fn hot_values(column: &Column) -> String {
         Some(value) => serde_json::Value::from(value).to_string(),
         None => "HOT_KEY".to_owned(),
     };
-    let mut values: Vec<_> = column.hot.iter().take(3).map(literal).collect();
-    values.extend((column.hot.len() > values.len()).then(|| "...".to_owned()));
-
-    values.join(", ")
+    keys.iter().map(literal).collect::<Vec<_>>().join(", ")
 }
 
 /// Undoes whatever keeps AQE from splitting the partition, where a setting can.

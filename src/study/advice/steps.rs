@@ -18,6 +18,7 @@ pub fn causes(job: Job) -> Vec<Cause> {
         .facts
         .caches
         .iter()
+        .filter(|fact| !has_measured_reader(job, fact.step))
         .map(|fact| cache(job, fact));
     let missing = (0..job.scenario.steps.len()).filter_map(|step| missing_cache(job, step));
     of_steps.chain(caches).chain(missing).collect()
@@ -120,6 +121,12 @@ fn udf(job: Job, step: usize, kind: UdfKind) -> Option<Cause> {
         evidence,
     );
     Some(cause.fixed_by([built_in]).fixed_by(pandas))
+}
+
+/// What such a reader would take without the cache is not known.
+fn has_measured_reader(job: Job, cache: usize) -> bool {
+    job.steps()
+        .any(|(_, step)| matches!(&step.op, Op::Measured(it) if it.reads_cache.contains(&cache)))
 }
 
 fn cache(job: Job, fact: &CacheFact) -> Cause {

@@ -63,15 +63,12 @@ impl Growing<'_> {
     }
 }
 
-/// The engine that beats Spark on one machine: it costs no more, and ends no later or within the deadline.
+/// The engine that beats Spark on one machine: it costs no more, and ends no later or within the deadline at p90.
 fn winner(evaluation: &Evaluation) -> Option<&SingleNodeEstimate> {
     let spark = &evaluation.prediction;
     single_node_ranking(spark).into_iter().find(|it| {
-        let is_in_time = it.runtime_s.p50
-            <= spark
-                .runtime_s
-                .p50
-                .max(evaluation.scenario.budget.deadline_s.unwrap_or_default());
+        let deadline_s = evaluation.scenario.budget.deadline_s.unwrap_or_default();
+        let is_in_time = it.runtime_s.p50 <= spark.runtime_s.p50 || it.runtime_s.p90 <= deadline_s;
         it.failure.is_none()
             && (spark.failure.is_some() || (is_in_time && it.cost_usd.p50 <= spark.cost_usd.p50))
     })

@@ -51,33 +51,23 @@ pub fn best(
         return least(on_each.collect());
     }
 
-    // A prediction picks the cheapest machine whose median meets the deadline, so the search is over deadlines.
-    let by = |median_s: f64| {
+    // A prediction picks the cheapest machine that meets the deadline, so the search is over deadlines.
+    let by = |deadline_s: f64| {
         let mut overrides = removed(search.source, &["single_node.machine"]);
-        overrides.push(Override::new("budget.deadline", format!("{median_s}s")));
+        overrides.push(Override::new("budget.deadline", format!("{deadline_s}s")));
         estimates(&overrides)
     };
     let cheapest = least(by(MAX_SECONDS))?;
-    let (runtime_s, job_s) = (cheapest.runtime_s, cheapest.job_s);
-    let startup_s = runtime_s.p50 - job_s.p50;
-    let median_s = match goal.deadline_s {
-        Some(deadline_s) => {
-            (startup_s + (deadline_s - startup_s) * job_s.p50 / job_s.p90).clamp(1.0, MAX_SECONDS)
-        }
-        None => {
-            let is_affordable = |job_s: f64| {
-                by(startup_s + job_s)
-                    .iter()
-                    .any(|it| it.job_s.p50 <= job_s && goal.is_met_by(figures(it)))
-            };
-            startup_s
-                + edge(
-                    job_s.p50 / 1e3,
-                    job_s.p50,
-                    rules.capacity.precision,
-                    is_affordable,
-                )
-        }
-    };
-    least([vec![cheapest], by(median_s)].concat())
+    let deadline_s = goal.deadline_s.unwrap_or_else(|| {
+        let longest_s = cheapest.job_s.p90;
+        let startup_s = cheapest.runtime_s.p90 - longest_s;
+        let is_affordable = |job_s: f64| {
+            by(startup_s + job_s)
+                .iter()
+                .any(|it| it.job_s.p90 <= job_s && goal.is_met_by(figures(it)))
+        };
+        let precision = rules.capacity.precision;
+        startup_s + edge(longest_s / 1e3, longest_s, precision, is_affordable)
+    });
+    least([vec![cheapest], by(deadline_s.clamp(1.0, MAX_SECONDS))].concat())
 }

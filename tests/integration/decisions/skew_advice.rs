@@ -39,6 +39,11 @@ fn the_filter_to_paste_drops_the_hot_key_and_nothing_else() {
             "type=bigint, hot={7=50%}, nulls=1%",
             r#"~F.col("user_id").isin(7) | F.col("user_id").isNull()"#,
         ),
+        // As a list of counts has them: lighter keys are ordinary.
+        (
+            "type=bigint, hot={7=2B, 8=40M, 9=30}",
+            r#"~F.col("user_id").isin(7)"#,
+        ),
         // As `import` names a key whose value the log does not show.
         (
             "type=bigint, hot={'in partition 7'=50%}",
@@ -53,6 +58,14 @@ fn the_filter_to_paste_drops_the_hot_key_and_nothing_else() {
             format!(".filter({kept})")
         );
     }
+}
+
+#[test]
+fn most_of_a_columns_keys_are_not_called_junk() {
+    let column = "tables.events.columns.user_id={distinct=4, hot={7=60%, 8=30%}}";
+    let window = "steps=[{op=window, input=events, by=[user_id], order=[day]}, {op=write}]";
+    let run = examined(events(&[column, window, "scale=0.05"]));
+    assert!(run.findings.iter().all(|finding| !finding.changes_results));
 }
 
 #[test]

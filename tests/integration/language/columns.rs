@@ -172,7 +172,10 @@ fn hot_keys_are_ordered_and_a_null_key_becomes_nulls() {
         .iter()
         .map(|hot| (hot.value.as_deref().unwrap(), hot.load))
         .collect();
-    assert_eq!(hot, [("9", HotLoad::Rows(2e8)), ("7", HotLoad::Share(0.1))]);
+    assert_eq!(
+        hot,
+        [("9", HotLoad::Share(0.2)), ("7", HotLoad::Share(0.1))]
+    );
     assert_eq!(key.nulls, 0.05);
 }
 

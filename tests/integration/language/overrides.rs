@@ -253,7 +253,7 @@ fn an_op_names_the_only_step_that_has_it() {
     assert!(matches!(
         step(&scenario, "paid").op,
         Op::Filter {
-            rule: FilterRule::DropHot,
+            rule: FilterRule::DropHot(_),
             ..
         }
     ));

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use shufflecast::scenario::{ColumnType, Compression};
+use shufflecast::scenario::{ColumnType, Compression, HotLoad};
 
 use super::*;
 use crate::workspace::in_project;
@@ -109,4 +109,40 @@ fn what_is_not_local_parquet_is_refused() {
         Folder::new().attempt(job, &whole[..whole.len() - 3]),
         &["not a whole Parquet file"],
     );
+}
+
+#[test]
+fn folders_give_their_shares_and_empty_markers_are_passed_over() {
+    let folder = Folder::new();
+    for (shop, files) in [
+        ("7", 7),
+        ("8", 1),
+        ("9", 1),
+        ("__HIVE_DEFAULT_PARTITION__", 1),
+    ] {
+        let part = folder.0.path().join(format!("sales/shop={shop}"));
+        fs::create_dir_all(&part).unwrap();
+        fs::write(part.join("x_$folder$"), "").unwrap();
+        for file in 0..files {
+            let copy = part.join(format!("{file}.parquet"));
+            fs::copy(fixtures().join("duckdb.parquet"), copy).unwrap();
+        }
+    }
+    let job = "steps = [{ op = 'count' }]\ntables.a.path = 'sales'\n";
+    for declared in ["", "tables.a.columns.shop.grows = false"] {
+        let scenario = sound(folder.attempt(&format!("{job}{declared}"), ""));
+        let shop = column(&scenario, "tables.a.columns.shop");
+        assert_eq!(
+            (shop.kind, shop.distinct, shop.nulls),
+            (Some(ColumnType::Int), Some(3.0), 0.1)
+        );
+        let hot = shop.hot.iter().map(|key| (key.value.as_deref(), key.load));
+        assert_eq!(Vec::from_iter(hot), [(Some("7"), HotLoad::Share(0.7))]);
+    }
+}
+
+#[test]
+fn a_path_that_cannot_be_read_is_the_only_mistake() {
+    let keys = "path = 'absent'\ncolumns.k.hot = { a = 50, null = 10 }";
+    one_mistake(table(keys), &["cannot read"]);
 }

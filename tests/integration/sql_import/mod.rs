@@ -1,6 +1,8 @@
 //! SQL executions in a log become ordinary tables and steps.
 
+mod files;
 mod names;
+mod partly_measured;
 mod plans;
 mod refusals;
 mod statistics;

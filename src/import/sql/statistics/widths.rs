@@ -109,7 +109,9 @@ pub(super) fn sizes_on_disk(
         Some("bigint" | "double" | "timestamp") => guess.column_bytes,
         _ => guess.column_bytes / 2.0,
     };
-    let is_open = |column: &Column| column.bytes.is_none() && column.owner == Source::Table(table);
+    let is_open = |column: &Column| {
+        column.bytes.is_none() && !column.partitioned && column.owner == Source::Table(table)
+    };
     let open: Vec<usize> = read
         .iter()
         .copied()

@@ -74,9 +74,12 @@ impl Translator<'_> {
             .find_map(|word| scan::format_in(word));
         let mut input = self.narrowed(input);
         let (folders, rows) = (self.listed(&input, &folders), input.rows);
-        self.step(&mut input, "write", "write", rows)
-            .set("format", format.unwrap_or("parquet"))
+        let step = self.step(&mut input, "write", "write", rows);
+        step.set("format", format.unwrap_or("parquet"))
             .put("partition_by", folders);
+        if let Some(records) = most_records(&lists) {
+            step.set("max_records_per_file", records);
+        }
     }
 
     /// Rows that reach neither files nor the driver (`foreach`, the `noop` format) are computed and dropped.
@@ -133,4 +136,14 @@ impl Translator<'_> {
         }
         Ok(())
     }
+}
+
+/// The `maxRecordsPerFile` option, from a write's lists. Options are printed as `[name=value, ...]`.
+fn most_records(lists: &[&str]) -> Option<u32> {
+    let items = lists
+        .iter()
+        .flat_map(|list| text::items(text::bracketed(list)));
+    let mut options = items.filter_map(|item| item.split_once('='));
+    let (_, records) = options.find(|(name, _)| name.eq_ignore_ascii_case("maxRecordsPerFile"))?;
+    records.parse().ok().filter(|&records| records > 0)
 }

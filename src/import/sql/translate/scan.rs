@@ -69,6 +69,7 @@ impl Translator<'_> {
             columns.push(column);
         }
         if is_file_scan {
+            self.mark_partition_columns(node, &columns);
             let (read_bytes, bytes) = (
                 stage.totals.input_bytes as f64,
                 self.catalog.tables[table].bytes,
@@ -96,6 +97,28 @@ impl Translator<'_> {
         } else {
             relation
         })
+    }
+
+    /// A file scan puts out the columns that it reads from files, and then those that name folders.
+    fn mark_partition_columns(&mut self, node: &PlanNode, columns: &[usize]) {
+        let Some(stored) = read_schema(node).map(text::schema_fields) else {
+            return;
+        };
+        let mut in_folders = columns.to_vec();
+        in_folders.retain(|&column| {
+            let name = &self.catalog.columns[column].spelling;
+            stored.iter().all(|field| field.0 != *name)
+        });
+        for &column in &in_folders {
+            self.catalog.columns[column].partitioned = true;
+        }
+        if let ([column], Some(folders @ 1.0..)) =
+            (&in_folders[..], value(node, "number of partitions read"))
+        {
+            self.catalog.columns[*column]
+                .distinct
+                .get_or_insert(folders);
+        }
     }
 
     fn table(&mut self, found: Table) -> usize {
@@ -210,13 +233,7 @@ fn fields(node: &PlanNode) -> Vec<(String, Option<String>, Option<u64>)> {
             .or_else(|| text::attribute(item))
     };
     let attributes: Vec<Attribute> = listed.into_iter().flatten().filter_map(attribute).collect();
-    let schema = node.metadata.get("ReadSchema").map(String::as_str);
-    let schema = schema.or(node
-        .text
-        .split_once("ReadSchema: ")
-        .map(|parts| parts.1)
-        .filter(|schema| !schema.contains("...")));
-    let mut fields: Vec<_> = text::schema_fields(schema.unwrap_or_default())
+    let mut fields: Vec<_> = text::schema_fields(read_schema(node).unwrap_or_default())
         .into_iter()
         .map(|(name, kind)| (name, type_name(&kind), None))
         .collect();
@@ -231,6 +248,13 @@ fn fields(node: &PlanNode) -> Vec<(String, Option<String>, Option<u64>)> {
         }
     }
     fields
+}
+
+/// `None` where the plan has none, or has cut it short.
+fn read_schema(node: &PlanNode) -> Option<&str> {
+    let printed = node.text.split_once("ReadSchema: ").map(|parts| parts.1);
+    let whole = node.metadata.get("ReadSchema").map(String::as_str);
+    whole.or(printed.filter(|schema| !schema.contains("...")))
 }
 
 /// A type as a scenario spells it.

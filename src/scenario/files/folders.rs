@@ -1,0 +1,85 @@
+//! Folders named `day=2024-01-31` are columns that the files need not hold.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::limits::MAX_HOT_KEYS;
+use crate::scenario::{Column, ColumnType, HotKey, HotLoad};
+
+/// The value in the name of the folder that holds the nulls.
+const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
+/// A value with this many times the median value's rows is listed with its own share.
+const STANDS_OUT: f64 = 2.0;
+
+/// `files` are those under `root`, each with its rows.
+pub(super) fn add_columns(root: &Path, files: &[(&Path, f64)], columns: &mut Vec<Column>) {
+    let mut rows_by_value: BTreeMap<&str, BTreeMap<&str, f64>> = BTreeMap::new();
+    for (file, rows) in files {
+        let folders = file.strip_prefix(root).ok().and_then(Path::parent);
+        let folders = folders.into_iter().flatten();
+        for (name, value) in folders.filter_map(|part| part.to_str()?.split_once('=')) {
+            let values = rows_by_value.entry(name).or_default();
+            *values.entry(value).or_default() += rows;
+        }
+    }
+    let all_rows = files.iter().map(|file| file.1).sum::<f64>().max(1.0);
+    for (name, mut values) in rows_by_value {
+        let null_rows = values.remove(NULL_FOLDER).unwrap_or(0.0);
+        let stored = columns
+            .iter()
+            .position(|column| column.name.eq_ignore_ascii_case(name));
+        let position = stored.unwrap_or_else(|| {
+            columns.push(Column {
+                name: name.to_owned(),
+                bytes: Some(0.0),
+                nulls: null_rows / all_rows,
+                ..inferred_type(&Vec::from_iter(values.keys().copied()))
+            });
+            columns.len() - 1
+        });
+        let column = &mut columns[position];
+        column.partitioned = true;
+        column.distinct = Some(values.len().max(1) as f64);
+        column.hot = large_folders(values, all_rows);
+    }
+}
+
+/// Heaviest first.
+fn large_folders(rows_by_value: BTreeMap<&str, f64>, all_rows: f64) -> Vec<HotKey> {
+    let mut values = Vec::from_iter(rows_by_value);
+    values.sort_by(|one, other| other.1.total_cmp(&one.1));
+    let median_rows = values.get(values.len() / 2).map_or(0.0, |value| value.1);
+    let large = (values.into_iter().take(MAX_HOT_KEYS))
+        .take_while(|value| value.1 > STANDS_OUT * median_rows);
+    let key = |(value, rows): (&str, f64)| HotKey {
+        value: Some(value.to_owned()),
+        load: HotLoad::Share(rows / all_rows),
+    };
+    large.map(key).collect()
+}
+
+/// The type that Spark infers from the folders' names.
+fn inferred_type(values: &[&str]) -> Column {
+    let is_date = |value: &&str| {
+        value
+            .split('-')
+            .map(|part| part.parse::<u16>().ok().map(|_| part.len()))
+            .eq([4, 2, 2].map(Some))
+    };
+    let (kind, length) = if values.iter().all(|value| value.parse::<i32>().is_ok()) {
+        (ColumnType::Int, None)
+    } else if values.iter().all(is_date) {
+        (ColumnType::Date, None)
+    } else {
+        let letters: usize = values.iter().map(|value| value.len()).sum();
+        (
+            ColumnType::String,
+            Some(letters as f64 / values.len() as f64),
+        )
+    };
+    Column {
+        kind: Some(kind),
+        length,
+        ..Column::default()
+    }
+}
