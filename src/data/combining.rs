@@ -8,7 +8,23 @@ use super::distribution::{Class, Label, SINGLE_KEYS};
 /// So many keys tell all rows apart. Multiplying on would overflow.
 const COUNTLESS_KEYS: f64 = 1e100;
 
+/// Rows drawn from so many times more keys hardly ever repeat one.
+const NO_REPEATS: f64 = 1e6;
+
 impl Distribution {
+    /// Equally many rows of each, where no two have a key in common.
+    pub fn side_by_side<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
+        let classes = parts.flat_map(|part| {
+            let spread = if part.unique { NO_REPEATS } else { 1.0 };
+            part.classes.iter().map(move |class| Class {
+                keys: class.keys * spread,
+                share: class.share / spread,
+                label: Label::Plain,
+            })
+        });
+        Self::from_weights(classes.collect())
+    }
+
     /// The pairs of two independent keys.
     pub fn product(&self, other: &Self) -> Self {
         if let Some(apart) = [self, other]

@@ -117,6 +117,7 @@ impl Plan {
             } => format!("Project {step}"),
             Operator::Udf { .. } => format!("ArrowEvalPython {step}"),
             Operator::Explode => format!("Generate: {rows}"),
+            Operator::Expand => format!("Expand: {rows}"),
             Operator::Exchange(exchange) => {
                 why.push(match (exchange.origin, exchange.scheme) {
                     (Origin::Planner, Scheme::Range) => {

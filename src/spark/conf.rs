@@ -42,7 +42,7 @@ pub struct SparkConf {
     pub arrow_python_udfs: bool,
     /// `sql.execution.arrow.maxRecordsPerBatch`.
     pub arrow_batch_rows: f64,
-    /// `sql.optimizer.canChangeCachedPlanOutputPartitioning`.
+    /// `sql.optimizer.canChangeCachedPlanOutputPartitioning`. Under Spark 3.5.7 it is on, yet merges no cache's partitions.
     pub coalesce_cached_plans: bool,
     /// `None` when `sql.adaptive.enabled` is false.
     pub adaptive: Option<Adaptive>,

@@ -79,7 +79,8 @@ impl InForce<'_> {
             arrow_batch_rows: above_zero("sql.execution.arrow.maxRecordsPerBatch")
                 .unwrap_or(i32::MAX.into()),
             coalesce_cached_plans: self
-                .is_on("sql.optimizer.canChangeCachedPlanOutputPartitioning"),
+                .is_on("sql.optimizer.canChangeCachedPlanOutputPartitioning")
+                && (self.version.major, self.version.minor) != (3, 5),
             adaptive: self
                 .is_on("sql.adaptive.enabled")
                 .then(|| self.adaptive(threshold_bytes)),

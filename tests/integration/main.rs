@@ -18,6 +18,7 @@ mod optimiser;
 mod real_runs;
 #[path = "../common/recorded.rs"]
 mod recorded;
+mod rewrites;
 mod row_sizes;
 mod scheduling;
 mod spark_rules;

@@ -3,7 +3,7 @@
 use shufflecast::predict::{Prediction, explain};
 
 use crate::jobs::{assert_near, once, resolve};
-use crate::spark_rules::job;
+use crate::spark_rules::{MERGE_CACHES, job};
 
 fn aggregate(function: &str) -> String {
     job(&format!(
@@ -48,7 +48,7 @@ fn count_distinct_groups_by_the_values_that_it_counts() {
             plan.contains(&format!("hashpartitioning({keys})")),
             "{function}\n{plan}"
         );
-        assert!(!plan.contains("Generate"), "{function}\n{plan}");
+        assert!(!plan.contains("Expand"), "{function}\n{plan}");
     }
 }
 
@@ -207,9 +207,8 @@ fn a_cache_moves_no_row() {
         assert_near(prediction.volumes.output_files, 40.0, 0.1);
     }
     let steps = "{ op = 'repartition', input = 'facts', by = 'k' }, { op = 'cache' }, { op = 'aggregate', by = 'k' }, { op = 'write' }";
-    let shuffles = once(&job(steps), "spark.sql.adaptive.enabled=true")
-        .facts
-        .shuffles;
+    let sets = format!("spark.sql.adaptive.enabled=true spark_version=4.1 {MERGE_CACHES}");
+    let shuffles = once(&job(steps), &sets).facts.shuffles;
     assert_near(shuffles[1].rows, 1e6, 0.01);
 }
 
@@ -246,7 +245,7 @@ fn each_conditional_distinct_count_takes_a_copy_of_the_rows() {
     let plan = plan(&aggregate(
         "count(distinct if(v > 1, k, null)), count(distinct if(v > 2, k, null))",
     ));
-    assert!(plan.contains("Generate: 200 million rows"), "{plan}");
+    assert!(plan.contains("Expand: 200 million rows"), "{plan}");
 }
 
 #[test]

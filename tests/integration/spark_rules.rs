@@ -34,6 +34,7 @@ machine = {{ cores = 4, memory = "64g" }}
 }
 
 const JOIN: &str = r#"{ op = "join", input = "facts", with = "dims", on = "k" }"#;
+pub const MERGE_CACHES: &str = "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning=true";
 const AQE: &str = "spark.sql.adaptive.enabled=true";
 
 fn join_then(steps: &str, sets: &str) -> Prediction {
@@ -324,12 +325,12 @@ fn explain_names_each_exchange_and_says_why_the_join_is_not_a_broadcast() {
 }
 
 #[test]
-fn spark_4_keeps_a_cached_plans_partitions_where_spark_3_merges_them() {
+fn a_cached_plan_keeps_its_partitions_unless_spark_4_may_merge_them() {
     let steps = r#"{ op = "cache" }, { op = "aggregate", by = ["k"] }, { op = "write" }"#;
-    let cached = |version: &str| {
+    let cached = |sets: &str| {
         let prediction = join_then(
             steps,
-            &format!("{AQE} spark.sql.shuffle.partitions=2000 spark_version={version}"),
+            &format!("{AQE} spark.sql.shuffle.partitions=2000 {sets}"),
         );
         let filling = prediction
             .stages
@@ -337,8 +338,16 @@ fn spark_4_keeps_a_cached_plans_partitions_where_spark_3_merges_them() {
             .find(|stage| stage.role == StageRole::Cache);
         (filling.unwrap().tasks, prediction.exchanges)
     };
-    assert_eq!(cached("4.1"), (2000, 2));
-    assert!(matches!(cached("3.5"), (..200, 3)));
+    // As seen in 3.5.7 and 4.1.2.
+    assert_eq!(cached("spark_version=4.1"), (2000, 2));
+    assert_eq!(
+        cached(&format!("spark_version=3.5 {MERGE_CACHES}")),
+        (2000, 2)
+    );
+    assert!(matches!(
+        cached(&format!("spark_version=4.1 {MERGE_CACHES}")),
+        (..200, 3)
+    ));
 }
 
 #[test]

@@ -39,22 +39,7 @@ pub(super) fn reproduce(
     for _ in 0..CORRECTIONS {
         let plan = planner::plan(&scenario, Multipliers::default()).map_err(|_| unplanned())?;
         let pairing = pair(run, query, catalog, &scenario, &plan);
-        let is_merged = |&(recorded, planned): &(usize, usize)| {
-            let (tasks, stage) = (run.stages[recorded].planned_tasks, &plan.stages[planned]);
-            stage.role == StageRole::Cache
-                && tasks == scenario.conf.shuffle_partitions
-                && stage.work.task_count() < tasks.into()
-        };
-        let keeps_partitions =
-            scenario.conf.coalesce_cached_plans && pairing.pairs.iter().any(is_merged);
-        if keeps_partitions {
-            draft.spark.explain(
-                "\"sql.optimizer.canChangeCachedPlanOutputPartitioning\"",
-                false,
-                "as the run's cache shows",
-            );
-        }
-        if !correct(query, catalog, &scenario, &plan, &pairing, run) && !keeps_partitions {
+        if !correct(query, catalog, &scenario, &plan, &pairing, run) {
             break;
         }
         scenario = alone(query, catalog, draft, model).ok_or_else(unplanned)?;

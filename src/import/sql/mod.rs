@@ -106,9 +106,7 @@ pub fn describe(
         stages: stages.iter().copied().map(seen_in).collect(),
         steps,
     };
-    let settings = draft.spark.clone();
-    let tail_s = counts::reproduce(run, &query, &mut catalog, draft, model)
-        .inspect_err(|_| draft.spark = settings)?;
+    let tail_s = counts::reproduce(run, &query, &mut catalog, draft, model)?;
     let last_s = stages
         .iter()
         .map(|&stage| run.stages[stage].end_s)

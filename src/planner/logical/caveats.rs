@@ -32,6 +32,16 @@ pub(super) fn of(scenario: &Scenario, node: &Node) -> Option<Assumption> {
                 "computes a result that no later step reads, which Spark would leave out",
             )
         }
+        Op::Join(join)
+            if join.how == JoinKind::Left
+                && node.inputs[1].is_grouped_on(scenario, join.on.iter().map(|pair| pair.1))
+                && node.inputs[1].columns.iter().all(is_unread) =>
+        {
+            (
+                "enabled",
+                "runs, though no later step reads what it joins and Spark would then skip it",
+            )
+        }
         Op::Filter { on, .. }
             if matches!(node.inputs[0].kind, Kind::Scan { .. })
                 && on.iter().any(is_partitioned) =>

@@ -6,9 +6,11 @@ mod column_pruning;
 mod filter_pushdown;
 mod function_results;
 mod repartitions;
+mod semi_joins;
 mod sizing;
 mod sorts;
 mod tree;
+mod windows;
 
 use std::rc::Rc;
 
@@ -131,19 +133,36 @@ impl Node {
         visit(self);
     }
 
+    /// Whether Spark knows that it has one row for each value of these keys.
+    fn is_grouped_on(&self, scenario: &Scenario, keys: impl Iterator<Item = ColumnId>) -> bool {
+        let by = match (&self.kind, self.op(scenario)) {
+            (Kind::Distinct { by }, _) => by,
+            (_, Some(Op::Aggregate(aggregate))) => &aggregate.by,
+            _ => return false,
+        };
+        let keys = Vec::from_iter(keys);
+        !keys.is_empty() && by.iter().all(|id| keys.contains(id))
+    }
+
     /// Its columns, less a join key that repeats the other side's under the same name.
     fn visible(&self, scenario: &Scenario) -> Vec<ColumnId> {
         let joins = scenario.steps.iter().filter_map(|step| match &step.op {
-            Op::Join(join) if step.enabled => Some(&join.on),
+            Op::Join(join) if step.enabled => Some(join),
             _ => None,
         });
         let mut columns = self.columns.clone();
-        for &(left, right) in joins.flatten() {
-            if left != right
-                && columns.contains(&left)
-                && scenario.column(left).name == scenario.column(right).name
-            {
-                columns.retain(|&id| id != right);
+        for join in joins {
+            for &(left, right) in &join.on {
+                let (kept, repeat) = match join.how {
+                    JoinKind::Right => (right, left),
+                    _ => (left, right),
+                };
+                if kept != repeat
+                    && columns.contains(&kept)
+                    && scenario.column(kept).name == scenario.column(repeat).name
+                {
+                    columns.retain(|&id| id != repeat);
+                }
             }
         }
         columns

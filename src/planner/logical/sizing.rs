@@ -155,26 +155,16 @@ impl<'a> Sizing<'a> {
                     &right.flow,
                     &scenario.model.constants.guess,
                 );
-                let (left_on, right_on): (Vec<ColumnId>, Vec<ColumnId>) =
-                    join.on.iter().copied().unzip();
                 self.assumptions
                     .extend(caveats::of_fanout(step, *how, input.rows, &joined));
                 *keys = joined.keys.into();
-                let is_grouped_on = |side: &Node, on: &[ColumnId]| {
-                    let by = match (&side.kind, side.op(scenario)) {
-                        (Kind::Distinct { by }, _) => by,
-                        (_, Some(Op::Aggregate(aggregate))) => &aggregate.by,
-                        _ => return false,
-                    };
-                    !on.is_empty() && by.iter().all(|id| on.contains(id))
-                };
+                let pairs = || join.on.iter();
+                let has_grouped_side = node.inputs[0]
+                    .is_grouped_on(scenario, pairs().map(|pair| pair.0))
+                    || right.is_grouped_on(scenario, pairs().map(|pair| pair.1));
                 let estimate_bytes = match how {
                     JoinKind::Semi | JoinKind::Anti => input_bytes,
-                    _ if is_grouped_on(&node.inputs[0], &left_on)
-                        || is_grouped_on(right, &right_on) =>
-                    {
-                        input_bytes + right.estimate_bytes
-                    }
+                    _ if has_grouped_side => input_bytes + right.estimate_bytes,
                     _ => input_bytes * right.estimate_bytes,
                 };
                 return (joined.flow, estimate_bytes);

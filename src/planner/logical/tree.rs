@@ -1,10 +1,10 @@
 //! Steps to a tree that has every column, with each filter already as low as it can go.
 
 use super::filter_pushdown::{drop_null_keys, push_down};
-use super::{Kind, Node, repartitions, sorts};
+use super::{Kind, Node, repartitions, semi_joins, sorts, windows};
 use crate::data::Layout;
 use crate::notes::Problem;
-use crate::scenario::{Adds, ColumnId, Input, JoinKind, Op, Scenario};
+use crate::scenario::{Adds, ColumnId, Input, Join, JoinKind, Op, Scenario};
 
 pub(super) struct Trees<'a> {
     scenario: &'a Scenario,
@@ -74,28 +74,7 @@ impl<'a> Trees<'a> {
             Op::Filter { rule, on } => {
                 return Ok(push_down(scenario, input, Some(index), *rule, on));
             }
-            Op::Join(join) => {
-                let sides =
-                    [input, self.of_input(join.with)?].map(|side| sorts::unsorted(scenario, side));
-                let mut columns = sides[0].columns.clone();
-                if !matches!(join.how, JoinKind::Semi | JoinKind::Anti) {
-                    columns.extend(
-                        sides[1]
-                            .columns
-                            .iter()
-                            .filter(|id| !sides[0].columns.contains(id)),
-                    );
-                }
-                return Ok(node(
-                    Kind::Join {
-                        how: join.how,
-                        keys: Vec::new(),
-                        implied: Vec::new(),
-                    },
-                    drop_null_keys(scenario, join, join.how, sides.into()),
-                    columns,
-                ));
-            }
+            Op::Join(join) => return self.joined(index, join, input),
             Op::Limit { .. } => return Ok(sorts::limited(scenario, index, input)),
             Op::Union { with, .. } => {
                 let columns = input.columns.clone();
@@ -126,6 +105,38 @@ impl<'a> Trees<'a> {
                 .collect(),
             _ => input.columns.clone(),
         };
-        Ok(node(Kind::Step, vec![input], columns))
+        Ok(windows::transposed(
+            scenario,
+            node(Kind::Step, vec![input], columns),
+        ))
+    }
+
+    fn joined(&self, step: usize, join: &Join, input: Node) -> Result<Node, Problem> {
+        let scenario = self.scenario;
+        let [mut left, right] =
+            [input, self.of_input(join.with)?].map(|side| sorts::unsorted(scenario, side));
+        let is_test = matches!(join.how, JoinKind::Semi | JoinKind::Anti);
+        let keys: Vec<ColumnId> = join.on.iter().map(|pair| pair.0).collect();
+        let place = match is_test && scenario.steps[step].uses.is_empty() {
+            true => semi_joins::place(scenario, &mut left, &keys),
+            false => &mut left,
+        };
+        let mut columns = place.columns.clone();
+        if !is_test {
+            columns.extend(
+                right
+                    .columns
+                    .iter()
+                    .filter(|id| !place.columns.contains(id)),
+            );
+        }
+        let kind = Kind::Join {
+            how: join.how,
+            keys: Vec::new(),
+            implied: Vec::new(),
+        };
+        let below = std::mem::replace(place, Node::new(kind, Some(step), Vec::new(), columns));
+        place.inputs = drop_null_keys(scenario, join, join.how, vec![below, right]);
+        Ok(left)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::expand::Expansion;
 use super::{AggregateMethod, Aggregation, Operator, Physical, Planner, own_column, salt_field};
 use crate::data::{Distribution, Field, Flow, Knowledge, Shape, ratio};
 use crate::planner::logical::Node;
@@ -12,7 +13,7 @@ use crate::scenario::{Aggregate, ColumnId, ColumnType, Function, FunctionKind, O
 struct Grouping<'a> {
     step: usize,
     by: &'a [ColumnId],
-    groups: Option<f64>,
+    key: Rc<Distribution>,
     /// The values that it collects, where a repeated one is kept once.
     sets: Option<Rc<Distribution>>,
     functions: usize,
@@ -57,7 +58,7 @@ impl Planner<'_> {
         let grouping = Grouping {
             step,
             by: &aggregate.by,
-            groups: aggregate.groups,
+            key: input.flow.grouping_key(&aggregate.by, aggregate.groups),
             sets: repeats_merge.then(|| self.kept_values(aggregate, source.key(&collected))),
             functions: aggregate.functions.len(),
             method,
@@ -83,25 +84,18 @@ impl Planner<'_> {
         step: usize,
         aggregate: &Aggregate,
         counted: Vec<Vec<ColumnId>>,
-        state: Vec<Field>,
+        mut state: Vec<Field>,
         mut input: Physical,
     ) -> Physical {
         let source = Rc::clone(&input.flow);
-        let with = |extra: &[ColumnId]| [&aggregate.by[..], extra].concat();
-        let (mut extra, mut groups) = (counted.concat(), None);
+        let (mut extra, mut key, mut groups) = (counted.concat(), None, None);
         extra.sort();
         extra.dedup();
         if counted.len() > 1 {
-            let pairs = |columns: &Vec<ColumnId>| source.key(&with(columns)).distinct(source.rows);
-            groups = Some(counted.iter().map(pairs).sum());
-            let copies = counted.len() + usize::from(!state.is_empty());
-            let expanded = Flow::clone(&source).repeated(copies as f64);
-            input = self.node(
-                Operator::Explode,
-                Some(step),
-                vec![input],
-                Rc::new(expanded),
-            );
+            let expansion = Expansion::of(&source, &aggregate.by, &counted, &mut state);
+            (key, groups) = (Some(expansion.key), Some(expansion.groups));
+            let flow = Rc::new(expansion.flow);
+            input = self.node(Operator::Expand, Some(step), vec![input], flow);
         } else if extra.is_empty() {
             let salt = salt_field(
                 step,
@@ -118,7 +112,7 @@ impl Planner<'_> {
                 Rc::new(salted),
             );
         }
-        let by = with(&extra);
+        let by = [&aggregate.by[..], &extra].concat();
         // What is collected stays a row for each value, so a hot key keeps its own. A salted percentile is one number.
         let mut sets = arguments(aggregate, &[FunctionKind::CollectSet]);
         if extra != [own_column(step)] {
@@ -137,7 +131,7 @@ impl Planner<'_> {
         let grouping = Grouping {
             step,
             by: &by,
-            groups,
+            key: key.unwrap_or_else(|| input.flow.key(&by)),
             sets: None,
             functions: aggregate.functions.len(),
             method: method(aggregate, &source),
@@ -218,12 +212,13 @@ impl Planner<'_> {
         } else {
             None
         };
+        let key = input.flow.grouping_key(by, groups);
         self.grouping(
             input,
             Grouping {
                 step,
                 by,
-                groups,
+                key,
                 sets: None,
                 functions: state.len(),
                 method,
@@ -246,12 +241,13 @@ impl Planner<'_> {
             fields: vec![total.clone()],
         });
         let method = AggregateMethod::Hash;
+        let key = input.flow.key(&[]);
         let counted = self.grouping(
             input,
             Grouping {
                 step,
                 by: &[],
-                groups: None,
+                key,
                 sets: None,
                 functions: 1,
                 method,
@@ -267,7 +263,7 @@ impl Planner<'_> {
         let Grouping {
             step,
             by,
-            groups,
+            key: distribution,
             sets,
             functions,
             method,
@@ -275,7 +271,6 @@ impl Planner<'_> {
             output,
             mut is_entry,
         } = grouping;
-        let distribution = input.flow.grouping_key(by, groups);
         let elements = sets.map(|values| Rc::new(distribution.product(&values)));
         let operator = |partial| {
             Operator::Aggregate(Aggregation {

@@ -1,6 +1,7 @@
 //! The physical plan: the operators that Spark runs, with the exchanges and sorts that they need.
 
 mod aggregation;
+mod expand;
 mod join_selection;
 mod joins;
 mod operator;

@@ -44,6 +44,8 @@ pub enum Operator {
         argument_bytes: f64,
     },
     Explode,
+    /// A copy of each row for each of several distinct counts.
+    Expand,
     Exchange(Exchange),
     Broadcast {
         integral_key: bool,
@@ -281,6 +283,7 @@ fn arrangement(
         }
         Operator::Scan { .. }
         | Operator::Union
+        | Operator::Expand
         | Operator::Coalesce { .. }
         | Operator::Broadcast { .. } => unordered(Partitioning::Unknown),
         Operator::Sort { by } => (inputs[0].partitioning.clone(), by.clone()),

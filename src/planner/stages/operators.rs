@@ -57,7 +57,7 @@ impl Builder<'_> {
                     self.check_python(pipeline, *kind, *argument_bytes);
                 }
             }
-            Operator::Explode => {
+            Operator::Explode | Operator::Expand => {
                 pipeline.scale_rows(growth);
                 pipeline.charge(rates.explode_row_ns * NS);
             }

@@ -1,7 +1,8 @@
 //! Which column a step means by a name.
 //!
-//! A name means the first visible column that has it, with a join's input before its `with`. A name that nothing has
-//! becomes a guessed column of the table at the head of the `input` chain, unless it looks like a slip or a condition.
+//! A name means the first visible column that has it, with a join's input before its `with`, but for the keys of a
+//! right join. A name that nothing has becomes a guessed column of the table at the head of the `input` chain, unless it
+//! looks like a slip or a condition.
 
 use std::collections::HashSet;
 
@@ -73,8 +74,13 @@ impl Job<'_> {
                 scope.columns.extend(adds.columns.iter().chain(&passed));
             }
             Op::Join(join) if !matches!(join.how, JoinKind::Semi | JoinKind::Anti) => {
+                let own = scope.columns.len();
                 self.gather(upstream, scope);
                 self.gather(join.with, scope);
+                if join.how == JoinKind::Right {
+                    let is_right_key = |id: &ColumnId| join.on.iter().any(|pair| pair.1 == *id);
+                    scope.columns[own..].sort_by_key(|id| !is_right_key(id));
+                }
             }
             op => {
                 scope.has_union |= matches!(op, Op::Union { .. });

@@ -99,7 +99,6 @@ fn defaults_follow_the_spark_version() {
         (bar(&three), bar(&four)),
         (Some((0.75, 1.5)), Some((0.9, 3.0)))
     );
-    assert!(three.coalesce_cached_plans && !four.coalesce_cached_plans);
     assert_eq!(
         (three.max_broadcast_bytes, four.max_broadcast_bytes),
         (8.0 * GIB, GIB)

@@ -1,0 +1,88 @@
+//! Plans that Spark rearranges. Each rule was seen in Spark 3.5.7; the rows are arithmetic.
+
+use shufflecast::predict::Prediction;
+
+use crate::jobs::{assert_near, once};
+use crate::spark_rules::job;
+
+const JOIN: &str = "op = 'join', input = 'facts', with = 'dims', on = 'k'";
+
+fn written(steps: &str, sets: &str) -> Prediction {
+    once(&job(&format!("{steps}, {{ op = 'write' }}")), sets)
+}
+
+#[test]
+fn several_distinct_counts_shuffle_twice_however_their_input_lies() {
+    for (functions, exchanges) in [
+        ("'count(distinct v)'", 2),
+        ("'count(distinct v)', 'count(distinct note)'", 4),
+    ] {
+        let steps =
+            format!("{{ {JOIN} }}, {{ op = 'aggregate', by = 'k', functions = [{functions}] }}");
+        assert_eq!(written(&steps, "").exchanges, exchanges, "{functions}");
+    }
+}
+
+#[test]
+fn each_distinct_count_has_groups_of_its_own() {
+    let steps = "{ op = 'aggregate', input = 'facts', by = 'v', functions = ['count(distinct k)', 'count(distinct note)', 'count(*)'] }";
+    let sets = "tables.facts.columns.k.distinct=100 tables.facts.columns.note.distinct=9";
+    // 16 tasks each see all 40 groups: with 100 keys, with 9 notes, and alone.
+    let rows = written(steps, sets).facts.shuffles[0].rows;
+    assert_near(rows, 16.0 * 40.0 * (100.0 + 9.0 + 1.0), 1e-6);
+}
+
+#[test]
+fn a_semi_join_moves_below_joins_and_windows_that_keep_its_keys() {
+    let test = "{ op = 'join', with = 'dims', on = { v = 'label' }, how = 'semi', strategy = 'broadcast', fanout = 0.25 }";
+    for (below, shuffled_share) in [
+        (JOIN.to_owned(), 0.25),
+        (format!("{JOIN}, how = 'left'"), 0.25),
+        (format!("{JOIN}, how = 'full'"), 1.0),
+        (
+            "op = 'window', input = 'facts', by = ['v', 'k']".to_owned(),
+            0.25,
+        ),
+        ("op = 'window', input = 'facts', by = 'k'".to_owned(), 1.0),
+    ] {
+        let prediction = written(&format!("{{ {below} }}, {{ op = 'select' }}, {test}"), "");
+        assert_near(
+            prediction.facts.shuffles[0].rows,
+            shuffled_share * 1e8,
+            1e-9,
+        );
+        assert_near(prediction.facts.step_rows[3].unwrap(), 0.25e8, 1e-3);
+    }
+}
+
+#[test]
+fn the_window_with_fewer_keys_runs_first_unless_it_reads_the_other() {
+    for (order, exchanges) in [("note", 1), ("rank", 2)] {
+        let steps = format!(
+            "{{ op = 'window', input = 'facts', by = ['k', 'v'], adds.rank.type = 'int' }},
+            {{ op = 'window', by = 'k', order = '{order}', adds.total.type = 'int' }}"
+        );
+        assert_eq!(written(&steps, "").exchanges, exchanges, "{order}");
+    }
+}
+
+#[test]
+fn after_a_right_join_the_key_is_the_right_sides() {
+    for then in ["op = 'aggregate', by = 'k'", "op = 'distinct'"] {
+        let steps = format!("{{ {JOIN}, how = 'right' }}, {{ {then} }}");
+        assert_eq!(written(&steps, "").exchanges, 2, "{then}");
+    }
+}
+
+#[test]
+fn a_left_join_that_spark_would_skip_is_listed_as_a_guess() {
+    for (by, is_listed) in [("v", true), ("total", false)] {
+        let steps = format!(
+            "{{ op = 'aggregate', input = 'dims', by = 'k', functions = ['sum(label) AS total'] }},
+            {{ op = 'join', input = 'facts', with = 'aggregate', on = 'k', how = 'left' }}, {{ op = 'aggregate', by = '{by}', functions = ['count(*)'] }}"
+        );
+        let guesses = written(&steps, "").assumptions;
+        let is_guessed = guesses.iter().any(|it| it.key == "steps.join.enabled");
+        assert_eq!(is_guessed, is_listed);
+    }
+}
