@@ -76,6 +76,7 @@ impl Plan {
             let name = |id: &ColumnId| match scenario.columns.get(id.0) {
                 Some(column) => column.name.as_str(),
                 None if id.0 < scenario.columns.len() + scenario.tables.len() => "other columns",
+                None if is_expanded(node) => "gid",
                 None => "salt",
             };
             ids.iter().map(name).collect::<Vec<&str>>().join(", ")
@@ -224,4 +225,10 @@ impl SkewHandling {
             Self::PartitioningNeeded => "AQE does not split it, because a later step relies on its partitioning".to_owned(),
         })
     }
+}
+
+/// Whether the number that its step added to each row tells copies apart, and is no salt.
+fn is_expanded(node: &Physical) -> bool {
+    let mut below = std::iter::successors(Some(node), |node| node.inputs.first());
+    below.any(|it| it.step == node.step && matches!(it.operator, Operator::Expand))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::expand::Expansion;
-use super::{AggregateMethod, Aggregation, Operator, Physical, Planner, own_column, salt_field};
+use super::{AggregateMethod, Aggregation, Operator, Physical, Planner, own_column, tag_field};
 use crate::data::{Distribution, Field, Flow, Knowledge, Shape, ratio};
 use crate::planner::logical::Node;
 use crate::scenario::{Aggregate, ColumnId, ColumnType, Function, FunctionKind, Op};
@@ -92,12 +92,13 @@ impl Planner<'_> {
         extra.sort();
         extra.dedup();
         if counted.len() > 1 {
-            let expansion = Expansion::of(&source, &aggregate.by, &counted, &mut state);
+            let expansion = Expansion::of(step, &source, &aggregate.by, &counted, &mut state);
             (key, groups) = (Some(expansion.key), Some(expansion.groups));
+            extra.push(own_column(step));
             let flow = Rc::new(expansion.flow);
             input = self.node(Operator::Expand, Some(step), vec![input], flow);
         } else if extra.is_empty() {
-            let salt = salt_field(
+            let salt = tag_field(
                 step,
                 Distribution::uniform(aggregate.salt.into()),
                 source.rows,

@@ -1,14 +1,15 @@
-//! Several distinct counts take one copy of each row apiece, and the plain functions one more. A copy holds nulls in
-//! the columns of the others. Mirrors `RewriteDistinctAggregates`.
+//! Several distinct counts take one copy of each row apiece, and the plain functions one more. A copy holds its
+//! number, and nulls in the columns of the others. Mirrors `RewriteDistinctAggregates`.
 
 use std::rc::Rc;
 
+use super::tag_field;
 use crate::data::{Distribution, Field, Flow, Knowledge, ratio};
 use crate::scenario::ColumnId;
 
 pub(super) struct Expansion {
     pub flow: Flow,
-    /// Of the first grouping, by the keys and all counted columns.
+    /// Of the first grouping: by the keys, all counted columns and the copy's number.
     pub key: Rc<Distribution>,
     pub groups: f64,
 }
@@ -16,6 +17,7 @@ pub(super) struct Expansion {
 impl Expansion {
     /// `counted` has the columns of each count beyond `by`. `state` is that of the plain functions.
     pub fn of(
+        step: usize,
         source: &Flow,
         by: &[ColumnId],
         counted: &[Vec<ColumnId>],
@@ -37,6 +39,8 @@ impl Expansion {
                 thin(field, ratio(held, all_groups));
             }
         }
+        let number = Distribution::uniform(copies.len() as f64);
+        flow.fields.push(tag_field(step, number, flow.rows));
         let plain_share = ratio(groups[groups.len() - 1], all_groups);
         state.iter_mut().for_each(|field| thin(field, plain_share));
         Self {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::join_selection::{Choice, can_broadcast, choose, smaller};
 use super::{
-    JoinOperator, Operator, Origin, Partitioning, Physical, Planner, own_column, salt_field,
+    JoinOperator, Operator, Origin, Partitioning, Physical, Planner, own_column, tag_field,
 };
 use crate::data::{Distribution, Flow, ratio};
 use crate::planner::JoinMethod;
@@ -177,7 +177,7 @@ impl Planner<'_> {
             };
             let mut flow = Flow::clone(&input.flow).repeated(copies);
             let values = Distribution::uniform(ways).with_head(0.0, &[(None, 1.0 - share)]);
-            flow.fields.push(salt_field(step, values, flow.rows));
+            flow.fields.push(tag_field(step, values, flow.rows));
             self.node(operator, Some(step), vec![input], Rc::new(flow))
         })
     }

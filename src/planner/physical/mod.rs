@@ -250,7 +250,8 @@ fn own_column(step: usize) -> ColumnId {
     ColumnId(usize::MAX - step)
 }
 
-fn salt_field(step: usize, values: Distribution, rows: f64) -> Field {
+/// A small number that a step adds to each row: a salt, or which copy it is.
+fn tag_field(step: usize, values: Distribution, rows: f64) -> Field {
     Field::made(
         own_column(step),
         Shape::fixed(ColumnType::Int, 1.0),
