@@ -107,11 +107,23 @@ pub fn load() -> Vec<Observation> {
             real: Real::SingleNode(case),
         }
     };
-    recorded::cases()
-        .into_iter()
-        .map(spark)
-        .chain(recorded::single_node_cases().into_iter().map(single_node))
-        .collect()
+    let mut observations: Vec<Observation> = recorded::cases().into_iter().map(spark).collect();
+    count_copies(&mut observations);
+    observations.extend(recorded::single_node_cases().into_iter().map(single_node));
+    observations
+}
+
+fn count_copies(observations: &mut [Observation]) {
+    let mut stages: Vec<&mut Stage> = Vec::new();
+    for observation in observations {
+        if let Real::Spark { stages: own, .. } = &mut observation.real {
+            stages.extend(own);
+        }
+    }
+    let all: Vec<Stage> = stages.iter().map(|stage| Stage::clone(stage)).collect();
+    for stage in stages {
+        stage.copies = all.iter().filter(|it| stage.writes_the_same_as(it)).count();
+    }
 }
 
 impl Observation {
@@ -172,7 +184,7 @@ impl Observation {
                     simulated.volumes.shuffle_write_bytes,
                     real.shuffle_write_bytes,
                     TRIFLE_BYTES,
-                ) / BYTES_SIGMA
+                ) / (BYTES_SIGMA * (real.copies as f64).sqrt())
             };
             return pairs
                 .into_iter()

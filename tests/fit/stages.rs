@@ -5,6 +5,8 @@ use shufflecast::predict::{Prediction, StageResult};
 
 /// Added to both sides of a ratio, so that trifles do not count.
 pub const TRIFLE_BYTES: f64 = 1e6;
+/// Shuffles of as many rows whose bytes differ by this share, or less, are of the same rows.
+const SAME_BYTES: f64 = 0.03;
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Stage {
@@ -19,6 +21,19 @@ pub struct Stage {
     pub input_records: f64,
     pub shuffle_read_records: f64,
     pub shuffle_write_bytes: f64,
+    shuffle_write_records: f64,
+    /// How many of the fitted stages, itself included, wrote this same shuffle.
+    #[serde(skip)]
+    pub copies: usize,
+}
+
+impl Stage {
+    /// A family's runs share most of their shuffles, and the same rows always compress alike.
+    pub fn writes_the_same_as(&self, other: &Self) -> bool {
+        let bytes_apart = (self.shuffle_write_bytes - other.shuffle_write_bytes).abs();
+        (&self.family, self.shuffle_write_records) == (&other.family, other.shuffle_write_records)
+            && bytes_apart <= SAME_BYTES * self.shuffle_write_bytes
+    }
 }
 
 /// For each real stage, the unclaimed simulated one that is most like it in tasks, rows and bytes.
