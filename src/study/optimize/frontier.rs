@@ -147,11 +147,12 @@ fn worthwhile(mut unbeaten: Vec<(Choice, Figures)>, rules: &Rules) -> Vec<(Choic
 
 /// At most `rows`, with both ends, about evenly along the curve.
 fn spaced(curve: Vec<(Choice, Figures)>, rows: usize) -> Vec<Choice> {
+    if curve.len() <= rows {
+        return curve.into_iter().map(|it| it.0).collect();
+    }
     let place =
         |it: &(Choice, Figures)| (it.1.runtime_s / it.1.cost_usd.max(f64::MIN_POSITIVE)).ln();
-    let (Some(from), Some(to)) = (curve.first().map(place), curve.last().map(place)) else {
-        return Vec::new();
-    };
+    let (from, to) = (place(&curve[0]), place(&curve[curve.len() - 1]));
     let nearest = |row: usize| {
         let wanted = from + (to - from) * row as f64 / (rows - 1) as f64;
         curve

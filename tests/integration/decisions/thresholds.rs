@@ -43,3 +43,19 @@ fn a_threshold_that_no_search_could_use_is_refused() {
         assert_contains(&workspace.refusal("job.toml --model site.toml"), cause);
     }
 }
+
+#[test]
+fn a_frontier_of_any_length_may_be_asked_for() {
+    let workspace = Workspace::new();
+    let rows = |most: u64| {
+        workspace.write(
+            "site.toml",
+            &format!("advice.optimize.frontier_rows = {most}"),
+        );
+        let answer =
+            workspace.json("optimize job.toml --model site.toml --machines m5d.xlarge --trials 1");
+        answer["frontier"].as_array().unwrap().len()
+    };
+    assert_eq!(rows(1), 1);
+    assert!(rows(1 << 40) > 1);
+}
