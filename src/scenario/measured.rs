@@ -83,6 +83,8 @@ pub struct MeasuredCache {
 /// the same question as overriding it. What is absent is taken from the scenario or the model.
 #[derive(Clone, Debug, Default)]
 pub struct Recorded {
+    /// Whether the scenario has this section. Its steps are then in the order that Spark's optimiser gave them.
+    pub is_imported: bool,
     /// Whether the run failed or did not end, so that the steps are only a part of the job.
     pub partial: bool,
     /// Application start to first job, and last job to application end.

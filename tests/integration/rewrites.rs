@@ -39,6 +39,7 @@ fn a_semi_join_moves_below_joins_and_windows_that_keep_its_keys() {
         (JOIN.to_owned(), 0.25),
         (format!("{JOIN}, how = 'left'"), 0.25),
         (format!("{JOIN}, how = 'full'"), 1.0),
+        (format!("{JOIN} }}, {{ op = 'filter', keep = 1"), 1.0),
         (
             "op = 'window', input = 'facts', by = ['v', 'k']".to_owned(),
             0.25,
@@ -51,7 +52,30 @@ fn a_semi_join_moves_below_joins_and_windows_that_keep_its_keys() {
             shuffled_share * 1e8,
             1e-9,
         );
-        assert_near(prediction.facts.step_rows[3].unwrap(), 0.25e8, 1e-3);
+        assert_near(
+            prediction.facts.step_rows.last().unwrap().unwrap(),
+            0.25e8,
+            1e-3,
+        );
+    }
+}
+
+#[test]
+fn a_semi_join_stays_where_a_move_would_change_the_rows_or_the_recorded_plan() {
+    let semi = |keys: &str| format!("{{ op = 'join', with = 'dims', how = 'semi', {keys} }}");
+    let rows = |steps: String| written(&steps, "").facts.step_rows[2].unwrap();
+    // A non-equi join is taken to keep its input's rows.
+    let of_its_right_side = semi("on = 'label', fanout = 0.1");
+    let non_equi =
+        format!("{{ op = 'join', input = 'facts', with = 'dims' }}, {of_its_right_side}");
+    assert_near(rows(non_equi), 1e7, 1e-9);
+
+    let steps = format!("{{ {JOIN} }}, {}", semi("on = 'k', fanout = 0.5"));
+    for (sets, shuffled_rows) in [("", 5e7), ("recorded.start=1s", 1e8)] {
+        let shuffles = written(&steps, &format!("steps.join_2.strategy=broadcast {sets}"))
+            .facts
+            .shuffles;
+        assert_near(shuffles[0].rows, shuffled_rows, 1e-9);
     }
 }
 

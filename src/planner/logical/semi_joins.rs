@@ -26,16 +26,23 @@ fn way_down(scenario: &Scenario, node: &Node, keys: &[ColumnId]) -> Option<(usiz
         |columns: &[ColumnId]| !keys.is_empty() && keys.iter().all(|id| columns.contains(id));
     let side = node.inputs.iter().position(|input| owns(&input.columns))?;
     match (&node.kind, node.op(scenario)) {
-        (Kind::Join { how, .. }, Some(Op::Join(join))) => match (how, side) {
-            (JoinKind::Inner | JoinKind::Cross | JoinKind::Left, 0) => Some((0, true)),
-            // A stated fanout follows the left side alone.
-            (JoinKind::Inner | JoinKind::Cross | JoinKind::Right, 1) => {
-                join.fanout.is_none().then_some((1, true))
-            }
-            _ => None,
-        },
+        (Kind::Join { how, .. }, Some(Op::Join(join))) => {
+            let is_tested = |pair: &(ColumnId, ColumnId)| keys.contains(&pair.0);
+            // A stated fanout follows the left side alone, and may already count what a test of its own keys drops.
+            let can_follow = match (how, side) {
+                (JoinKind::Inner | JoinKind::Cross | JoinKind::Left, 0) => {
+                    join.fanout.is_none() || !join.on.iter().any(is_tested)
+                }
+                (JoinKind::Inner | JoinKind::Right, 1) => {
+                    join.fanout.is_none() && !join.on.is_empty()
+                }
+                _ => false,
+            };
+            can_follow.then_some((side, true))
+        }
         (_, Some(Op::Window { by, .. })) => owns(by).then_some((0, true)),
-        (Kind::Filter { .. }, _) | (_, Some(Op::Select { .. })) => Some((0, false)),
+        // A filter that could not move down itself holds the test up too.
+        (_, Some(Op::Select { .. })) => Some((0, false)),
         _ => None,
     }
 }

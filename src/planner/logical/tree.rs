@@ -117,7 +117,9 @@ impl<'a> Trees<'a> {
             [input, self.of_input(join.with)?].map(|side| sorts::unsorted(scenario, side));
         let is_test = matches!(join.how, JoinKind::Semi | JoinKind::Anti);
         let keys: Vec<ColumnId> = join.on.iter().map(|pair| pair.0).collect();
-        let place = match is_test && scenario.steps[step].uses.is_empty() {
+        let may_move =
+            is_test && scenario.steps[step].uses.is_empty() && !scenario.recorded.is_imported;
+        let place = match may_move {
             true => semi_joins::place(scenario, &mut left, &keys),
             false => &mut left,
         };

@@ -21,7 +21,7 @@ pub(super) fn transposed(scenario: &Scenario, mut node: Node) -> Node {
     let mut read = by.iter().chain(order).chain(&scenario.steps[step].uses);
     let has_fewer_keys = by.len() < lower_by.len() && by.iter().all(|id| lower_by.contains(id));
     let replaces = !adds.replaces.is_empty() || !lower_adds.replaces.is_empty();
-    if !has_fewer_keys || replaces || read.any(is_made_below) {
+    if !has_fewer_keys || replaces || read.any(is_made_below) || scenario.recorded.is_imported {
         return node;
     }
     let mut lower = node.inputs.remove(0);

@@ -52,7 +52,7 @@ impl Builder<'_> {
                 .max(1.0);
         self.requests.listings += calls;
         // An import has the run's own listing job, as a measured step.
-        let is_imported = self.scenario.recorded.start_s.is_some();
+        let is_imported = self.scenario.recorded.is_imported;
         if layout.directories <= f64::from(conf.listing_threshold) || is_imported {
             self.pending_s += self.driver_s(status_s) + calls * storage.list_latency_s;
             return Ok(());

@@ -1,5 +1,6 @@
 //! `conf`: a `spark-defaults.conf`, or a file that holds a `spark-submit` command.
 
+use super::shell::Shell;
 use super::submit;
 use crate::limits::MAX_SETTINGS;
 use crate::notes::{Assumption, Weight};
@@ -83,14 +84,28 @@ pub fn parse(file: &Place) -> Result<Conf, Diagnostics> {
 /// where the mark was lost in pasting and the next starts with an option.
 fn logical_lines(file: &Place) -> Vec<(String, Place)> {
     let mut lines: Vec<(String, Place)> = Vec::new();
-    let mut continues = false;
+    let (mut continues, mut shell) = (false, None::<Shell>);
     for (line, place) in file.lines() {
-        let line = without_comment(line).trim();
-        let is_comment =
-            line.starts_with("//") || (line.starts_with('!') && submit::arguments(line).is_none());
-        if line.is_empty() || is_comment {
+        let line = line.trim();
+        let arguments = submit::arguments(line);
+        if line.is_empty()
+            || line.starts_with('#')
+            || (line.starts_with('!') && arguments.is_none())
+        {
             continue;
         }
+        shell = shell.filter(|_| continues);
+        let start = match shell {
+            Some(_) => Some(0),
+            None => arguments.map(|arguments| line.len() - arguments.len()),
+        };
+        let line = match start.map(|start| line.split_at(start)) {
+            Some((launcher, rest)) => {
+                launcher.to_owned() + &shell.get_or_insert_default().plain(rest)
+            }
+            None => line.to_owned(),
+        };
+        let line = line.trim();
         let marked = (line.strip_suffix('\\'))
             .or(line.strip_suffix(" ^"))
             .or(line.strip_suffix(" `"));
@@ -106,28 +121,6 @@ fn logical_lines(file: &Place) -> Vec<(String, Place)> {
         continues = marked.is_some();
     }
     lines
-}
-
-/// As in a shell, a comment starts with a word's first `#`, outside quotes.
-fn without_comment(line: &str) -> &str {
-    let (mut quote, mut before) = (None, ' ');
-    for (at, letter) in line.char_indices() {
-        match (letter, quote) {
-            ('#', None) if before.is_whitespace() => return &line[..at],
-            ('"' | '\'' | '`', None) if before != '\\' && !is_continuation(&line[at..]) => {
-                quote = Some(letter);
-            }
-            _ if quote == Some(letter) && before != '\\' => quote = None,
-            _ => {}
-        }
-        before = letter;
-    }
-    line
-}
-
-/// PowerShell's mark, where in sh a backtick would open a command.
-fn is_continuation(rest: &str) -> bool {
-    rest.starts_with("` ")
 }
 
 /// `key value`, `key=value`, `key: value`, or two cells of a spreadsheet. Like Spark, it passes over keys of other programs.
@@ -149,10 +142,24 @@ fn read_property(line: &str, place: &Place, conf: &mut Conf) -> Result<(), Mista
 
 /// A setting that the model reads, in a line of JSON, YAML or code that would be passed over.
 fn buried_key<'a>(key: &str, line: &'a str) -> Option<&'a str> {
-    let is_setting = |word: &&str| word.starts_with("spark.") && spark::is_modelled(word);
-    let is_key = key.starts_with("spark.") && key.chars().all(spark::is_key_letter);
-    let mut words = line.split(|letter| !spark::is_key_letter(letter));
-    words.find(is_setting).filter(|_| !is_key)
+    let words = line.split(|letter| !spark::is_key_letter(letter));
+    let mut words = words.filter(|word| !["", "-"].contains(word));
+    // `spark:` is Dataproc's prefix, and the others are calls.
+    let leads_in = |word: &&str| {
+        let last = word.rsplit('.').next().unwrap_or(word);
+        ["spark", "set", "config"]
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(last))
+    };
+    let first = words.next()?;
+    let word = if leads_in(&first) {
+        words.next()?
+    } else {
+        first
+    };
+    let is_comment = line.starts_with([';', '/']);
+    (word != key && !is_comment && word.starts_with("spark.") && spark::is_modelled(word))
+        .then_some(word)
 }
 
 fn set_property(key: &str, value: &str, place: Place, conf: &mut Conf) -> Result<(), Mistake> {

@@ -4,6 +4,7 @@ mod conf;
 mod counts;
 mod folders;
 mod footers;
+mod shell;
 mod submit;
 
 use std::collections::HashMap;

@@ -169,39 +169,8 @@ fn words(arguments: &str, line: &Place) -> Result<Vec<String>, Mistake> {
     }
     // A command that was pasted may have no-break spaces, or its continuation marks all on one line.
     let plain = arguments.replace('\u{a0}', " ").replace(" \\ ", " ");
-    shlex::split(&without_commands(&plain))
+    shlex::split(&plain)
         .ok_or_else(|| Mistake::new(line, "a quote in this command is never closed", "close it"))
-}
-
-/// Each `$(command)` or command in backticks is a part of one word, whatever it holds. One that is a comment is nothing.
-fn without_commands(text: &str) -> String {
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some(start) = rest.find(['$', '`']) {
-        plain.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let end = match rest.as_bytes() {
-            [b'$', b'(', ..] => closing_bracket(rest),
-            [b'`', next, ..] if *next != b' ' => rest[1..].find('`').map(|end| end + 1),
-            _ => Some(0),
-        };
-        let Some(end) = end else { break };
-        plain.push_str(match end {
-            0 => &rest[..1],
-            _ if rest.starts_with("`#") => "",
-            _ => "$(…)",
-        });
-        rest = &rest[end + 1..];
-    }
-    plain + rest
-}
-
-/// Where the first round bracket closes.
-fn closing_bracket(text: &str) -> Option<usize> {
-    let mut depth = 0;
-    text.bytes().position(|letter| {
-        depth += i32::from(letter == b'(') - i32::from(letter == b')');
-        letter == b')' && depth == 0
-    })
 }
 
 /// Where a word last stands in the command; the whole of it, if quotes break the word up.

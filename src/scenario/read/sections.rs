@@ -80,6 +80,7 @@ pub fn recorded(top: &Reader) -> Recorded {
     let mut arrivals_s = table.numbers("arrivals");
     arrivals_s.sort_by(f64::total_cmp);
     Recorded {
+        is_imported: true,
         partial: table.flag("partial").unwrap_or(false),
         start_s: table.number("start"),
         end_s: table.number("end"),

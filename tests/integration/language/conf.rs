@@ -63,6 +63,19 @@ fn defaults_and_commands_give_the_same_settings_however_they_were_saved() {
         COMMAND.replace("--verbose", "`# It's needed` --queue 'a #1'"),
         COMMAND.replace("--verbose", "--name day-$(date +%F) --queue `cat my queue`"),
         COMMAND.replace("--verbose", "--files $(ls $(pwd) | tr '\\n' ',')"),
+        COMMAND.replace("\\\n", "\\ # It's needed\n"),
+        COMMAND.replace(" \\\n", " ` # It's needed\n"),
+        COMMAND
+            .replace(
+                "--verbose",
+                "--queue 'a`b $(' --keytab a\\ #1 --principal `$a",
+            )
+            .replace("a.jar", "'`a).jar'"),
+        COMMAND.replace("Daily revenue", "Daily \\\n run #3"),
+        COMMAND.replace("$SPARK_HOME/", "/opt/spark # "),
+        format!(
+            "{DEFAULTS}; spark.executor.cores 1\nREM spark.executor.cores 1\nlivy.blacklist spark.master"
+        ),
         DEFAULTS.replace("instances   6", "instances,6"),
         DEFAULTS.replace(
             "instances   6",

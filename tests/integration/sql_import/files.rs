@@ -3,7 +3,7 @@
 use shufflecast::eventlog::PlanNode;
 
 use super::{column, edited, imported};
-use crate::jobs::{once, resolve};
+use crate::jobs::{assert_near, once, resolve};
 
 #[test]
 fn a_column_that_no_file_holds_names_the_folders() {
@@ -16,6 +16,19 @@ fn a_column_that_no_file_holds_names_the_folders() {
     let [device, payload] = ["device", "payload"].map(|name| column(&scenario, "readings", name));
     assert_eq!((device.partitioned, device.bytes), (true, None));
     assert!(!payload.partitioned);
+}
+
+#[test]
+fn a_filter_that_ran_on_rows_prunes_no_folder() {
+    let in_folders = |node: &mut PlanNode| {
+        if let Some(schema) = node.metadata.get_mut("ReadSchema") {
+            *schema = schema.replace("payload:string,", "");
+        }
+    };
+    let import = imported(edited("write/base", &in_folders));
+    assert_eq!(import.described_queries, 1);
+    let rows = import.run.totals().input_records as f64;
+    assert_near(once(&import.text, "").volumes.input_records, rows, 1e-3);
 }
 
 #[test]

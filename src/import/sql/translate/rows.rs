@@ -45,10 +45,16 @@ impl Translator<'_> {
                 tests.join(" ")
             },
         );
+        let would_prune = columns
+            .iter()
+            .any(|&column| self.catalog.columns[column].partitioned);
         let columns = self.listed(&input, &columns);
-        // With `on` a filter moves down, and Spark has already moved this one as far as it goes.
+        // With `on` a filter moves down and prunes files, and Spark has already done what it could of both.
         let (key, name) = match input.source {
-            Source::Table(table) => ("on", format!("filter_{}", self.catalog.tables[table].name)),
+            Source::Table(table) => (
+                if would_prune { "uses" } else { "on" },
+                format!("filter_{}", self.catalog.tables[table].name),
+            ),
             Source::Step(_) => ("uses", "filter".to_owned()),
         };
         let step = self.step(&mut input, "filter", &name, rows);
