@@ -10,6 +10,7 @@ mod join;
 mod names;
 mod rows;
 mod scan;
+mod schema;
 mod table_name;
 
 use std::collections::HashMap;

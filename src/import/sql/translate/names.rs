@@ -142,7 +142,7 @@ impl Translator<'_> {
             expression
                 .trim_end_matches(')')
                 .rsplit_once(" as ")
-                .and_then(|parts| super::scan::type_name(parts.1))
+                .and_then(|parts| super::schema::type_name(parts.1))
         };
         let stated = match function.as_str() {
             _ if name.is_long => Some("bigint".to_owned()),

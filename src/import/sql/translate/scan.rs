@@ -1,5 +1,6 @@
 //! The leaves of a plan: files, other sources and caches.
 
+use super::schema::{fields, read_schema};
 use super::{
     OUTPUT_ROWS, Translator, Understood, arguments, identity, kind, only_child, subtree,
     table_name, unknown, unwrapped, value,
@@ -7,7 +8,7 @@ use super::{
 use crate::data::ratio;
 use crate::eventlog::{PlanNode, Stage};
 use crate::import::sql::catalog::{Origin, Relation, Source, Table, WORD_BYTES};
-use crate::import::sql::text::{self, Attribute};
+use crate::import::sql::text;
 use crate::import::{identifier, privacy};
 
 /// Spark's word for a format, and a scenario's.
@@ -20,7 +21,6 @@ const FORMATS: [(&str, &str); 7] = [
     ("json", "json"),
     ("text", "csv"),
 ];
-const TYPES: &str = "boolean tinyint smallint int bigint float double date timestamp string binary array map struct";
 const UNNAMED: &str = "table";
 const ANOTHER_PART: &str =
     "Another part of a table above, as this scan's filters left it. Scale both together.";
@@ -216,61 +216,6 @@ impl Translator<'_> {
         }
         self.seen.insert(key, relation.clone());
         Ok(relation)
-    }
-}
-
-/// The name, type and attribute of each column that a leaf puts out.
-fn fields(node: &PlanNode) -> Vec<(String, Option<String>, Option<u64>)> {
-    if kind(node) == "Range" {
-        return vec![("id".to_owned(), Some("bigint".to_owned()), None)];
-    }
-    let listed = text::lists(&node.text)
-        .into_iter()
-        .find(|list| list.iter().any(|item| item.contains('#')));
-    let attribute = |item| {
-        text::alias(item)
-            .map(|parts| parts.1)
-            .or_else(|| text::attribute(item))
-    };
-    let attributes: Vec<Attribute> = listed.into_iter().flatten().filter_map(attribute).collect();
-    let mut fields: Vec<_> = text::schema_fields(read_schema(node).unwrap_or_default())
-        .into_iter()
-        .map(|(name, kind)| (name, type_name(&kind), None))
-        .collect();
-    for attribute in attributes {
-        match fields.iter_mut().find(|field| field.0 == attribute.name) {
-            Some(field) => field.2 = Some(attribute.id),
-            None => fields.push((
-                attribute.name.to_owned(),
-                attribute.is_long.then(|| "bigint".to_owned()),
-                Some(attribute.id),
-            )),
-        }
-    }
-    fields
-}
-
-/// `None` where the plan has none, or has cut it short.
-fn read_schema(node: &PlanNode) -> Option<&str> {
-    let printed = node.text.split_once("ReadSchema: ").map(|parts| parts.1);
-    let whole = node.metadata.get("ReadSchema").map(String::as_str);
-    whole.or(printed.filter(|schema| !schema.contains("...")))
-}
-
-/// A type as a scenario spells it.
-pub(super) fn type_name(printed: &str) -> Option<String> {
-    let name = printed.split(['(', '<', '_']).next()?;
-    let digits: Vec<u8> = text::items(text::bracketed(printed))
-        .iter()
-        .filter_map(|digits| digits.parse().ok())
-        .collect();
-    match (name, &digits[..]) {
-        ("decimal", [precision @ 1..=38, scale]) => Some(format!("decimal({precision},{scale})")),
-        ("char" | "varchar", _) => Some("string".to_owned()),
-        _ => TYPES
-            .split(' ')
-            .any(|known| known == name)
-            .then(|| name.to_owned()),
     }
 }
 
