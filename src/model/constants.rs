@@ -62,6 +62,7 @@ section! { ShuffleConstants:
 section! { Guesses:
     row_bytes column_bytes string_length string_share string_ratio distinct dates file_mib row_group_mib sketch_bytes
     quantile_samples anti_share free_text_values dictionary_values whole_table_share hot_share filter_share
+    large_folder_factor
 }
 section! { FormatConstants:
     csv_factor json_factor json_name_bytes avro_factor plain_columnar_factor strong_columnar_factor fast_text_factor

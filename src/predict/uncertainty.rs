@@ -41,7 +41,7 @@ pub(super) fn of(scenario: &Scenario, plan: &Plan, fit: Multipliers) -> (Basis, 
         + f64::from(!scenario.cluster.local) * error.cluster_sigma.powi(2);
     match &scenario.anchor {
         Some(anchor) => {
-            let is_imported = scenario.fit.is_some() || scenario.recorded.start_s.is_some();
+            let is_imported = scenario.fit.is_some() || scenario.recorded.is_imported;
             let (basis, at_one) = match is_imported {
                 true => (Basis::Imported, error.distance_sigma),
                 false => (Basis::Observed, error.observed_distance_sigma),

@@ -38,7 +38,7 @@ pub(in crate::planner) fn assumptions(scenario: &Scenario, stages: &[Stage]) -> 
 fn of_the_cluster(scenario: &Scenario) -> Vec<Assumption> {
     let mut notes = Vec::new();
     let is_guessed = |key| scenario.assumptions.iter().any(|guess| guess.key == key);
-    let is_imported = scenario.recorded.start_s.is_some();
+    let is_imported = scenario.recorded.is_imported;
     if is_imported && is_guessed("cluster.machine") {
         let message = format!(
             "the log names no known machine, so the dollars rest on a guess: {}",

@@ -8,11 +8,38 @@ use crate::scenario::{Column, ColumnType, HotKey, HotLoad};
 
 /// The value in the name of the folder that holds the nulls.
 const NULL_FOLDER: &str = "__HIVE_DEFAULT_PARTITION__";
-/// A value with this many times the median value's rows is listed with its own share.
-const STANDS_OUT: f64 = 2.0;
+
+/// How a table's rows lie in the folders of one column.
+#[derive(Debug)]
+pub struct Folders {
+    /// Its place among the table's columns.
+    pub column: usize,
+    /// Each value and its share of the rows, heaviest first.
+    shares: Vec<(String, f64)>,
+}
+
+impl Folders {
+    /// The values with over `factor` times the median value's rows.
+    pub fn large(&self, factor: f64) -> Vec<HotKey> {
+        let median = self
+            .shares
+            .get(self.shares.len() / 2)
+            .map_or(0.0, |it| it.1);
+        let large = (self.shares.iter().take(MAX_HOT_KEYS)).take_while(|it| it.1 > factor * median);
+        let key = |(value, share): &(String, f64)| HotKey {
+            value: Some(value.clone()),
+            load: HotLoad::Share(*share),
+        };
+        large.map(key).collect()
+    }
+}
 
 /// `files` are those under `root`, each with its rows.
-pub(super) fn add_columns(root: &Path, files: &[(&Path, f64)], columns: &mut Vec<Column>) {
+pub(super) fn add_columns(
+    root: &Path,
+    files: &[(&Path, f64)],
+    columns: &mut Vec<Column>,
+) -> Vec<Folders> {
     let mut rows_by_value: BTreeMap<&str, BTreeMap<&str, f64>> = BTreeMap::new();
     for (file, rows) in files {
         let folders = file.strip_prefix(root).ok().and_then(Path::parent);
@@ -23,6 +50,7 @@ pub(super) fn add_columns(root: &Path, files: &[(&Path, f64)], columns: &mut Vec
         }
     }
     let all_rows = files.iter().map(|file| file.1).sum::<f64>().max(1.0);
+    let mut found = Vec::new();
     for (name, mut values) in rows_by_value {
         let null_rows = values.remove(NULL_FOLDER).unwrap_or(0.0);
         let stored = columns
@@ -40,22 +68,15 @@ pub(super) fn add_columns(root: &Path, files: &[(&Path, f64)], columns: &mut Vec
         let column = &mut columns[position];
         column.partitioned = true;
         column.distinct = Some(values.len().max(1) as f64);
-        column.hot = large_folders(values, all_rows);
+        let share = |(value, rows): (&str, f64)| (value.to_owned(), rows / all_rows);
+        let mut shares: Vec<_> = values.into_iter().map(share).collect();
+        shares.sort_by(|one, other| other.1.total_cmp(&one.1));
+        found.push(Folders {
+            column: position,
+            shares,
+        });
     }
-}
-
-/// Heaviest first.
-fn large_folders(rows_by_value: BTreeMap<&str, f64>, all_rows: f64) -> Vec<HotKey> {
-    let mut values = Vec::from_iter(rows_by_value);
-    values.sort_by(|one, other| other.1.total_cmp(&one.1));
-    let median_rows = values.get(values.len() / 2).map_or(0.0, |value| value.1);
-    let large = (values.into_iter().take(MAX_HOT_KEYS))
-        .take_while(|value| value.1 > STANDS_OUT * median_rows);
-    let key = |(value, rows): (&str, f64)| HotKey {
-        value: Some(value.to_owned()),
-        load: HotLoad::Share(rows / all_rows),
-    };
-    large.map(key).collect()
+    found
 }
 
 /// The type that Spark infers from the folders' names.

@@ -25,6 +25,7 @@ pub struct Footers {
     pub row_groups: usize,
     pub compression: Option<Compression>,
     pub columns: Vec<Column>,
+    pub folders: Vec<folders::Folders>,
     /// A Delta or Iceberg folder, which keeps the files of older versions too.
     pub has_history: bool,
 }
@@ -82,7 +83,7 @@ pub fn read(path: &Path) -> Result<Footers, ValueError> {
         .into_iter()
         .map(|totals| totals.column(footers.rows))
         .collect();
-    folders::add_columns(path, &file_rows, &mut footers.columns);
+    footers.folders = folders::add_columns(path, &file_rows, &mut footers.columns);
     Ok(footers)
 }
 

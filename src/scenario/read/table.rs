@@ -37,6 +37,10 @@ impl Job<'_> {
         let mut found = Vec::new();
         if let Some(footers) = footers {
             found = fill_from_footers(&mut table, &footers);
+            for folders in &footers.folders {
+                found[folders.column].hot =
+                    folders.large(self.model.constants.guess.large_folder_factor);
+            }
             if footers.has_history {
                 let message = format!(
                     "{} is every file in its folder, even those that only older versions of the table use",
